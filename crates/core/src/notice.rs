@@ -56,17 +56,22 @@ impl Notices {
     }
 
     /// Like [`Self::warn`], but adds up those of one `kind`.
-    pub fn tally(&self, kind: String, mut tally: Tally) -> Result<()> {
+    pub fn tally(&self, kind: String, tally: Tally) -> Result<()> {
         if self.is_strict {
             return self.warn((tally.describe)(tally.count));
         }
+        self.add_up(kind, tally);
+        Ok(())
+    }
+
+    /// Like [`Self::mention`], but adds up those of one `kind`.
+    pub fn add_up(&self, kind: String, mut tally: Tally) {
         let mut tallies = self.tallies.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = tallies.remove(&kind) {
             let count = known.count + tally.count;
             tally = Tally { count, ..if known.order <= tally.order { known } else { tally } };
         }
         tallies.insert(kind, tally);
-        Ok(())
     }
 
     /// Those that have not been taken yet.

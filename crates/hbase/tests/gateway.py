@@ -230,6 +230,8 @@ class Client(Served):
         client.hive(f"create table t {mapped(':key#b,f:v', 'far')} as {rows}")
         self.assertIn("row key", client.hive("insert into t values (-1, 1), (null, 1)", fails=True))
         client.hive("insert into t values (3, -1)")
+        client.hive(f"create external table u (pos int, w int) {mapped(':key#b,f:w', 'far')}")
+        self.assertEqual(client.hive("select count(*) from u; select count(*) from u where w is null"), "1000\n0\n")
         self.assertEqual(self.connect().table("far").row(struct.pack(">i", 3)), {b"f:v": b"-1"})
         queries = "select count(*), sum(v) from t; select v from t where pos in (3, 4); select v from t where pos > 998"
         self.assertEqual(client.hive(queries), "1000\t998993\n-1\n8\n1998\n")

@@ -1,4 +1,5 @@
-//! From HBase's rows to Arrow's columns. A Hive table has the rows that hold at least one of its cells.
+//! From HBase's rows to Arrow's columns. Hive asks HBase only for the cells that a query uses, and for a map the whole
+//! family. So a query has the rows that hold any of those, or every row of the HBase table if it uses none.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ const BATCH_BYTES: usize = 8 << 20;
 const BYTES_IN_CELL: f64 = 20.0;
 /// What a range of a cluster's table is taken to hold.
 const REMOTE_BYTES: u64 = 1 << 30;
+const ONLY_KEYS: &str = "FirstKeyOnlyFilter() AND KeyOnlyFilter()";
 
 enum Source {
     Embedded(View),
@@ -39,6 +41,8 @@ pub struct Selection {
     /// A guess.
     pub bytes: u64,
     cuts: Vec<Vec<u8>>,
+    /// Whether the query's filters let through no row without cells, so that leaving those out changes nothing.
+    needs_cell: bool,
     notices: Arc<Notices>,
 }
 
@@ -60,7 +64,7 @@ impl Selection {
                 (view.measure(&ranges)?, Source::Embedded(view))
             }
         };
-        Ok(Self { mapping, source, ranges, bytes, cuts, notices })
+        Ok(Self { needs_cell: mapping.needs_cell(condition), mapping, source, ranges, bytes, cuts, notices })
     }
 
     /// A guess.
@@ -91,24 +95,28 @@ impl Selection {
     pub fn read(self: &Arc<Self>, share: &Keys, wanted: &[usize]) -> Result<Batches> {
         let (slots, scan) =
             (&self.mapping.slots, Scan::of(self.ranges.iter().filter_map(|it| it.common(share)).collect()));
+        let mut order: Vec<_> =
+            (0..slots.len()).filter(|at| wanted.contains(at) && slots[*at].family().is_some()).collect();
+        order.sort_by_key(|at| &slots[*at].place);
         let rows = match &self.source {
             Source::Embedded(view) => view.scan(scan)?,
             Source::Remote(remote) => {
-                remote.scan(&self.mapping.name, Scan { columns: self.mapping.columns(), ..scan })?
+                // A filter would turn gets into scans.
+                let has_range = scan.ranges.iter().any(|keys| keys.only_key().is_none());
+                let filter = (order.is_empty() && has_range).then(|| ONLY_KEYS.into());
+                remote.scan(&self.mapping.name, Scan { columns: self.mapping.columns(&order), filter, ..scan })?
             }
         };
         let gathered = (0..slots.len()).map(|at| wanted.contains(&at).then(Gathered::default)).collect();
-        let mut order: Vec<_> = (0..slots.len()).collect();
-        order.sort_by_key(|at| &slots[*at].place);
         Ok(Batches { selection: Arc::clone(self), rows, wanted: wanted.to_vec(), order, gathered })
     }
 }
 
 impl Mapping {
     /// What a cluster is asked for. There, naming a column narrows a family that was named whole.
-    fn columns(&self) -> Vec<Column> {
-        let is_whole =
-            |family: &Vec<u8>| self.slots.iter().any(|it| matches!(&it.place, Place::Map(own, _) if own == family));
+    fn columns(&self, wanted: &[usize]) -> Vec<Column> {
+        let slots = || wanted.iter().map(|at| &self.slots[*at]);
+        let is_whole = |family: &Vec<u8>| slots().any(|it| matches!(&it.place, Place::Map(own, _) if own == family));
         let column = |slot: &Slot| match &slot.place {
             Place::Cell(family, _) if is_whole(family) => None,
             Place::Cell(family, qualifier) => {
@@ -117,7 +125,25 @@ impl Mapping {
             Place::Map(family, _) => Some(Column { family: family.clone(), qualifier: None }),
             Place::Key | Place::Time => None,
         };
-        self.slots.iter().filter_map(column).collect()
+        slots().filter_map(column).collect()
+    }
+
+    fn needs_cell(&self, condition: &Condition) -> bool {
+        match condition {
+            Condition::All(parts) => parts.iter().any(|part| self.needs_cell(part)),
+            Condition::Any(parts) => parts.iter().all(|part| self.needs_cell(part)),
+            Condition::Within(at, ..) => self.slots.get(*at).is_some_and(|slot| slot.family().is_some()),
+            Condition::IsNull(_) => false,
+        }
+    }
+
+    /// Whether `select *` would give the row.
+    fn has_row(&self, cells: &[Cell]) -> bool {
+        let holds = |slot: &Slot, cell: &Cell| match &slot.place {
+            Place::Cell(family, qualifier) => cell.family == family && cell.qualifier == qualifier,
+            _ => slot.family() == Some(cell.family),
+        };
+        cells.iter().any(|cell| self.slots.iter().any(|slot| holds(slot, cell)))
     }
 }
 
@@ -148,7 +174,7 @@ pub struct Batches {
     selection: Arc<Selection>,
     rows: Box<dyn Rows>,
     wanted: Vec<usize>,
-    /// The columns by their places, which is the order of a row's cells.
+    /// The wanted columns that are in cells, by their places, which is the order of a row's cells.
     order: Vec<usize>,
     /// For each column of the table, if it is wanted.
     gathered: Vec<Option<Gathered>>,
@@ -162,9 +188,11 @@ impl Batches {
     /// The wanted columns of the next rows, and the number of those. A position past the table's gives no column.
     pub fn next_batch(&mut self) -> Result<Option<(Vec<Option<ArrayRef>>, usize)>> {
         let Self { selection, rows, wanted, order, gathered } = self;
-        let (mapping, mut found, mut count, mut size) = (&selection.mapping, vec![None; order.len()], 0, 0);
+        let (mapping, mut found) = (&selection.mapping, vec![None; gathered.len()]);
+        let (mut count, mut size, mut left_out) = (0, 0, 0);
         rows.visit(&mut |key, cells| {
-            let (mut newest, mut next) = (None, 0);
+            // To find the keys, Hive asks for the first cell of each row.
+            let (mut newest, mut next) = (order.is_empty().then(|| cells[0].time), 0);
             for &at in &*order {
                 match &mapping.slots[at].place {
                     Place::Cell(family, qualifier) => {
@@ -178,13 +206,14 @@ impl Batches {
                         found[at] = order.is_some_and(|order| order.is_eq()).then_some(next);
                         newest = newest.max(found[at].map(|at| cells[at].time));
                     }
-                    Place::Map(family, prefix) => {
-                        newest = newest.max(entries(cells, family, prefix).map(|it| it.time).max())
-                    }
+                    Place::Map(family, _) => newest = newest.max(entries(cells, family, &[]).map(|it| it.time).max()),
                     Place::Key | Place::Time => {}
                 }
             }
-            let Some(newest) = newest else { return until(false) };
+            let Some(newest) = newest else {
+                left_out += u64::from(!selection.needs_cell && mapping.has_row(cells));
+                return until(false);
+            };
             for ((slot, found), column) in mapping.slots.iter().zip(&found).zip(&mut *gathered) {
                 let Some(column) = column else { continue };
                 let before = column.bytes.len();
@@ -207,6 +236,9 @@ impl Batches {
             count += 1;
             until(count == BATCH_ROWS || size >= BATCH_BYTES)
         })?;
+        if left_out > 0 {
+            selection.note_left_out(left_out, order);
+        }
         let decode = |&at: &usize| Some(selection.column(mapping.slots.get(at)?, gathered[at].as_ref()?));
         let columns = wanted.iter().map(|at| decode(at).transpose()).collect::<Result<_>>()?;
         for Gathered { bytes, parts, numbers } in gathered.iter_mut().flatten() {
@@ -219,6 +251,16 @@ impl Batches {
 }
 
 impl Selection {
+    fn note_left_out(&self, count: u64, wanted: &[usize]) {
+        let names = Vec::from_iter(wanted.iter().map(|at| format!("`{}`", self.mapping.slots[*at].column.name)));
+        let (table, names) = (self.mapping.table.clone(), names.join(" or "));
+        let describe = move |total| {
+            let rows = if total == 1 { "1 row that has".to_owned() } else { format!("{total} rows that have") };
+            format!("{table}: as in Hive, the query does not see {rows} no cell for {names}")
+        };
+        self.notices.add_up(format!("left out {self:p}"), Tally { count, order: (0, 0), describe: Box::new(describe) });
+    }
+
     fn column(&self, slot: &Slot, gathered: &Gathered) -> Result<ArrayRef> {
         let (ty, numbers) = (&slot.column.ty, gathered.numbers.iter().copied());
         match (&slot.place, ty) {

@@ -17,6 +17,12 @@ create external table cells (i map<string, string>, at bigint, id string) ${by} 
 insert into cells select map('lias', 'dee'), 5, 'd';
 select id, i, at > 5 from cells;
 select count(*) from people;
+select id, score from people;
+select id from people where score is null;
+select id from people where score is null and age > 0;
+select id from people where score > 0;
+create external table nicknames (id string, i map<string, string>) ${by} ('hbase.columns.mapping' = ':key,i:nick.*') tblproperties ('hbase.table.name' = 'people');
+select * from nicknames where id < 'c';
 create external table wrong (id string, score int) ${by} ('hbase.columns.mapping' = 'i:score') tblproperties ('hbase.table.name' = 'people');
 select * from wrong;
 create table texts (k int, at string) ${by} ('hbase.columns.mapping' = 'f:at');

@@ -27,6 +27,9 @@ SPILLS = {
     "skewed join": "select count(*), max(a.k), max(b.k) from t a join t b on if(a.n % 2 = 0, 0, a.n) = b.n",
     "ranks": "select sum(r), max(k) from (select k, rank() over (partition by n % 2 order by k) r from t) w",
     "share of the whole": "select max(s), max(k) from (select k, n / sum(n) over () s from t) w",
+    "window, distance": "select sum(s), max(k) from (select k, sum(n) over (order by n range 5000000 preceding) s from t) w",
+    "window, distinct": "select sum(c), max(k) from (select k, count(distinct k) over (partition by n % 2) c from t) w",
+    "window, deviation": "select bigint(max(s)), max(k) from (select k, stddev(n) over () s from t) w",
     "5,000 partitions": "insert overwrite table days partition (day) select n, k, n % 5000 from t",
 }
 WEEKS, KINDS_OF_WEEK, ROWS_IN_WEEK, USERS = 52, 4, 4_231_000, 14_000_000

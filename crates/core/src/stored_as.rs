@@ -1,5 +1,7 @@
 //! The file formats that `STORED AS` names.
 
+use crate::table::Storage;
+
 /// The classes that `STORED AS name` stands for.
 #[derive(Debug)]
 pub struct StoredAs {
@@ -68,6 +70,13 @@ pub const HBASE: StoredAs = StoredAs {
 
 impl StoredAs {
     pub const ALL: [&StoredAs; 7] = [&TEXTFILE, &ORC, &PARQUET, &AVRO, &SEQUENCEFILE, &RCFILE, &JSONFILE];
+
+    /// With no columns and no location yet.
+    pub fn storage(&self) -> Storage {
+        let [input_format, output_format, serde] =
+            [self.input_format, self.output_format, self.serde].map(str::to_owned);
+        Storage { input_format, output_format, serde, ..Storage::default() }
+    }
 
     pub fn named(name: &str) -> Option<&'static StoredAs> {
         Self::ALL.into_iter().find(|format| format.names.iter().any(|known| known.eq_ignore_ascii_case(name)))

@@ -1,9 +1,10 @@
 //! Writes a plan's rows to staged files. Each of its partitions has its own task and its own files.
 
+use std::hash::BuildHasher;
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, UInt64Array};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use futures::StreamExt;
@@ -15,7 +16,7 @@ use skep_fs::Location;
 use skep_functions::from_engine;
 use skep_warehouse::{Staged, StagedWriter, Transaction};
 
-use crate::spill::{self, Share};
+use crate::spill::{self, DEEPEST_LEVEL, Scatter, Share};
 use crate::{Engine, Prepared};
 
 /// A file's bytes are written once there are this many.
@@ -26,6 +27,11 @@ const TASK_BUDGET: usize = 192 << 20;
 /// Rows for several files are dealt out once there are this many for each, or this many bytes.
 const WORTHWHILE_ROWS: usize = 256;
 const MOST_MIXED: usize = 64 << 20;
+
+/// A task opens only as many files as leave each column of each this many bytes, or at least [`FEW_FILES`]. The rows of any
+/// others wait on the disk. With less, the files would be all small stripes, and the records of those would fill the memory.
+const COLUMN_ROOM: usize = 64 << 10;
+const FEW_FILES: usize = 32;
 
 pub struct Destination {
     /// The table's, the partition's or the directory's. Files are staged on its file system.
@@ -60,19 +66,15 @@ impl Engine {
         let tasks = (0..plan.output_partitioning().partition_count()).map(|partition| {
             let (plan, context) = (Arc::clone(&plan), Arc::clone(&context));
             let (destination, transaction) = (Arc::clone(&destination), Arc::clone(transaction));
-            let share = budget.share();
+            let (share, room) = (budget.share(), TASK_BUDGET.min(budget.room() / 2 / self.threads));
             let task = async move {
-                let mut files = Files {
-                    destination,
-                    transaction,
-                    open: Vec::new(),
-                    places: HashMap::new(),
-                    share,
-                    mixed: Mixed::default(),
-                };
+                let most_open = FEW_FILES.max(room / COLUMN_ROOM / destination.columns.len().max(1));
+                let mut files = Files::new(destination, transaction, share, most_open);
                 let mut batches = plan.execute(partition, context).map_err(from_engine)?;
                 while let Some(batch) = batches.next().await {
-                    files.write(&batch.map_err(from_engine)?)?;
+                    let batch = batch.map_err(from_engine)?;
+                    files.destination.notices.activity.rows.add(batch.num_rows() as u64);
+                    files.write(&batch)?;
                 }
                 files.finish()
             };
@@ -90,6 +92,10 @@ struct Files {
     places: HashMap<Vec<u8>, usize>,
     share: Share,
     mixed: Mixed,
+    most_open: usize,
+    /// The rows for which no file could be opened, and how often they have been put off before.
+    put_off: Option<Scatter>,
+    level: u32,
 }
 
 /// Batches whose rows are for several files. They wait until each file's share is worth a call to its writer.
@@ -117,8 +123,12 @@ impl OpenFile {
 }
 
 impl Files {
+    fn new(destination: Arc<Destination>, transaction: Arc<Transaction>, share: Share, most_open: usize) -> Self {
+        let (open, places, mixed, put_off, level) = Default::default();
+        Self { destination, transaction, open, places, share, mixed, most_open, put_off, level }
+    }
+
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.destination.notices.activity.rows.add(batch.num_rows() as u64);
         let (columns, keys) = batch.columns().split_at(self.destination.columns.len());
         let keys: Vec<_> = keys.iter().map(|key| key.as_string_view()).collect();
         let mut key = Vec::new();
@@ -128,19 +138,34 @@ impl Files {
                     && key.nulls().is_none_or(|it| it.is_valid(row) == it.is_valid(row - 1))
             })
         };
-        let mut start = 0;
+        // The rows to put off, and a hash of the key of each.
+        let (mut start, mut later, mut hashes) = (0, Vec::new(), Vec::new());
         while start < batch.num_rows() {
             let end = (start + 1..batch.num_rows()).find(|row| !is_as_before(*row)).unwrap_or(batch.num_rows());
             let values = keys.iter().map(|key| if key.is_valid(start) { key.value(start) } else { "" });
             key.clear();
             values.clone().for_each(|value| key.extend(value.len().to_le_bytes().iter().chain(value.as_bytes())));
-            let place = self.places.get(&key).copied().map_or_else(|| self.create(&key, values), Ok)?;
+            let place = match self.places.get(&key) {
+                Some(place) => *place,
+                None if self.open.len() < self.most_open || self.level == DEEPEST_LEVEL => self.create(&key, values)?,
+                None => {
+                    later.extend(start as u32..end as u32);
+                    hashes.resize(later.len(), self.places.hasher().hash_one(&key));
+                    start = end;
+                    continue;
+                }
+            };
             if end - start == batch.num_rows() {
                 return self.deal().and_then(|()| self.append(place, columns));
             }
             let number = self.mixed.batches.len();
             self.mixed.addresses.entry(place).or_default().extend((start..end).map(|row| (number, row)));
             start = end;
+        }
+        if !later.is_empty() {
+            let rows = arrow::compute::take_record_batch(batch, &UInt32Array::from(later))?;
+            let put_off = self.put_off.get_or_insert_with(|| Scatter::new(&self.share.budget, self.level));
+            put_off.push(&rows, &[Arc::new(UInt64Array::from(hashes))]).map_err(from_engine)?;
         }
         let Mixed { batches, addresses, rows, bytes } = &mut self.mixed;
         (*rows, *bytes) =
@@ -200,6 +225,15 @@ impl Files {
             let bucket = partition.pop_if(|_| self.destination.is_bucketed).and_then(|bucket| bucket.parse().ok());
             Ok(Written { partition, file: file.finish(), extension, bucket })
         };
-        self.open.into_iter().map(finish).collect()
+        let mut written = self.open.drain(..).map(finish).collect::<Result<Vec<_>>>()?;
+        self.share.set(0);
+        for bucket in self.put_off.map_or(Ok(Vec::new()), Scatter::into_buckets).map_err(from_engine)? {
+            let (destination, transaction) = (Arc::clone(&self.destination), Arc::clone(&self.transaction));
+            let files = Self::new(destination, transaction, self.share.budget.share(), self.most_open);
+            let mut files = Self { level: self.level + 1, ..files };
+            bucket.into_iter().try_for_each(|rows| files.write(&rows.read().map_err(from_engine)?))?;
+            written.extend(files.finish()?);
+        }
+        Ok(written)
     }
 }

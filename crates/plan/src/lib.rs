@@ -8,6 +8,7 @@ mod constraint;
 mod decorrelate;
 mod dependent;
 mod expr;
+mod finished;
 mod from;
 mod grouping;
 mod insert;

@@ -103,6 +103,9 @@ impl Binder<'_> {
         }
         plan = having.into_iter().try_fold(plan, filter)?;
         let has_windows = !collected.windows.is_empty();
+        for item in items.iter_mut().filter(|_| has_windows) {
+            self.finish_lists(&mut item.value.expr, &mut collected.windows)?;
+        }
         plan = self.in_order(with_windows(plan, collected.windows)?, &order, &mut lists)?;
         if (order.is_incidental && has_windows) || !lists.is_empty() || select.distinct {
             order = Order::default();

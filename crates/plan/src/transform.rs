@@ -14,11 +14,9 @@ fn layout(format: Option<&Format>, columns: Vec<Column>) -> Storage {
     let tabs = [("field.delim".to_owned(), "\t".to_owned())].into();
     Storage {
         columns,
-        input_format: TEXTFILE.input_format.to_owned(),
-        output_format: TEXTFILE.output_format.to_owned(),
         serde: format.and_then(|format| format.serde.as_ref()).map_or(TEXTFILE.serde, |serde| &serde.value).to_owned(),
         serde_properties: format.map_or(tabs, |format| format.serde_properties.clone()),
-        ..Storage::default()
+        ..TEXTFILE.storage()
     }
 }
 

@@ -10,7 +10,7 @@ use datafusion_expr::{
 };
 use skep_core::{Error, Result, Type};
 use skep_functions::aggregate::Accumulate;
-use skep_functions::{Positional, Typed, cast, from_engine};
+use skep_functions::{Frame, Positional, Typed, cast, from_engine};
 use skep_syntax::ast::{self, Bound};
 
 use crate::Binder;
@@ -252,8 +252,11 @@ fn with_keys(
 pub fn with_windows(mut plan: LogicalPlan, mut calls: Vec<(Expr, String)>) -> Result<LogicalPlan> {
     fn sorting(call: &Expr) -> Option<(&[Expr], &[SortExpr], bool)> {
         let Expr::WindowFunction(call) = call else { return None };
-        let is_positional =
-            matches!(&call.fun, WindowFunctionDefinition::WindowUDF(it) if Positional::of(it).is_some());
+        // An end of a `RANGE` with a distance is found as the aggregates' frames are.
+        let needs_distance =
+            |it| matches!(it, Positional::End { .. }) && Frame::of(&call.params.window_frame).is_none();
+        let is_positional = matches!(&call.fun, WindowFunctionDefinition::WindowUDF(it)
+            if Positional::of(it).is_some_and(|it| !needs_distance(it)));
         Some((&call.params.partition_by, &call.params.order_by, is_positional))
     }
     let mut computed = Vec::new();

@@ -1,8 +1,9 @@
 //! The operator for [`Positional`] and [`Framed`] window functions. It takes the place of the engine's, after the engine
 //! has arranged for the input to be distributed and sorted. Small partitions are computed many at a time, and a [`large`]
-//! one in parts.
+//! one in parts. Other calls go to the [`sweep`].
 
 mod large;
+mod sweep;
 
 use std::fmt;
 use std::ops::Range;
@@ -13,6 +14,7 @@ use arrow::compute::concat_batches;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_expr::window::{PlainAggregateWindowExpr, SlidingAggregateWindowExpr, StandardWindowExpr};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, WindowUDFExpr};
@@ -69,23 +71,26 @@ impl Function {
     }
 }
 
-fn function(call: &dyn WindowExpr) -> Option<Function> {
-    let (any, frame) = (call.as_any(), || Frame::of(call.get_window_frame()));
-    if let Some(standard) = any.downcast_ref::<StandardWindowExpr>() {
-        return match Positional::of(standard.get_standard_func_expr().as_any().downcast_ref::<WindowUDFExpr>()?.fun())?
-        {
-            Positional::End { is_last, skips_nulls } => {
-                Some(Function::Framed(Framed::End { is_last, skips_nulls }, frame()?))
-            }
-            function => Some(Function::Positional(function)),
-        };
-    }
-    let plain = any.downcast_ref().map(PlainAggregateWindowExpr::get_aggregate_expr);
-    let aggregate = plain.or(any.downcast_ref().map(SlidingAggregateWindowExpr::get_aggregate_expr))?;
-    Some(Function::Framed(Framed::named(aggregate.fun().name()).filter(|_| !aggregate.is_distinct())?, frame()?))
+fn positional(call: &dyn WindowExpr) -> Option<Positional> {
+    let function = call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr();
+    Positional::of(function.as_any().downcast_ref::<WindowUDFExpr>()?.fun())
 }
 
-fn replacement(plan: &Arc<dyn ExecutionPlan>, budget: &Arc<Budget>) -> Option<PositionalExec> {
+fn aggregate(call: &dyn WindowExpr) -> Option<&AggregateFunctionExpr> {
+    let plain = call.as_any().downcast_ref().map(PlainAggregateWindowExpr::get_aggregate_expr);
+    plain.or(call.as_any().downcast_ref().map(SlidingAggregateWindowExpr::get_aggregate_expr))
+}
+
+fn function(call: &dyn WindowExpr) -> Option<Function> {
+    let framed = match positional(call) {
+        Some(Positional::End { is_last, skips_nulls }) => Framed::End { is_last, skips_nulls },
+        Some(function) => return Some(Function::Positional(function)),
+        None => Framed::named(aggregate(call).filter(|it| !it.is_distinct())?.fun().name())?,
+    };
+    Some(Function::Framed(framed, Frame::of(call.get_window_frame())?))
+}
+
+fn replacement(plan: &Arc<dyn ExecutionPlan>, budget: &Arc<Budget>) -> Option<Arc<dyn ExecutionPlan>> {
     let bounded =
         plan.downcast_ref::<BoundedWindowAggExec>().filter(|it| it.input_order_mode == InputOrderMode::Sorted);
     let calls = bounded.map(|it| it.window_expr()).or(plan.downcast_ref().map(WindowAggExec::window_expr))?;
@@ -93,13 +98,16 @@ fn replacement(plan: &Arc<dyn ExecutionPlan>, budget: &Arc<Budget>) -> Option<Po
         let keys = call.partition_by().iter().chain(call.order_by().iter().map(|key| &key.expr));
         Some((function(call.as_ref())?, call.expressions(), keys.cloned().collect()))
     });
-    Some(PositionalExec {
+    let Some(functions) = functions.collect() else {
+        return Some(Arc::new(sweep::SweepExec::new(plan, calls, budget)?));
+    };
+    Some(Arc::new(PositionalExec {
         input: Arc::clone(plan.children()[0]),
         partition_by: calls[0].partition_by().to_vec(),
-        functions: functions.collect::<Option<_>>()?,
+        functions,
         properties: Arc::clone(plan.properties()),
         budget: Arc::clone(budget),
-    })
+    }))
 }
 
 /// The partition keys of the window operator `plan`, if `column` is a row number or a rank, and no function there looks
@@ -113,8 +121,7 @@ pub fn ranking(plan: &Arc<dyn ExecutionPlan>, column: usize) -> Option<&Exprs> {
 }
 
 pub fn use_positional(plan: Arc<dyn ExecutionPlan>, budget: &Arc<Budget>) -> Result<Arc<dyn ExecutionPlan>> {
-    let replace =
-        |plan| Ok(replacement(&plan, budget).map_or(Transformed::no(plan), |own| Transformed::yes(Arc::new(own) as _)));
+    let replace = |plan| Ok(replacement(&plan, budget).map_or(Transformed::no(plan), Transformed::yes));
     Ok(plan.transform_up(replace)?.data)
 }
 

@@ -24,5 +24,17 @@ for frame in 'unbounded preceding and current row' 'current row and unbounded fo
     lead(k, 9000) over (partition by id % 9 = 0 order by id) from t window w as (partition by id % 9 = 0 order by id rows between $frame) order by id"
 done
 same 'select id, count(n) over w, min(id) over w from t window w as (order by id div 25000 range between current row and unbounded following) order by id'
+# So it is under a distance, DISTINCT and the other aggregates.
+for frame in '3 preceding and current row' '9000 preceding and 20 preceding' 'current row and 40 following' 'unbounded preceding and 5 following'; do
+  same "select id, sum(id) over w, min(k) over w, count(distinct id % 500) over w, first_value(nullif(n % 3, 0), true) over w, last_value(n) over w
+    from t window w as (partition by id % 9 = 0 order by n desc range between $frame) order by id"
+done
+same 'select id, count(distinct k) over (), sum(distinct n) over (partition by id % 9 = 0 order by id), stddev(n) over (order by id) from t order by id'
+same 'select id, percentile(n, 0.5) over w, size(collect_set(n % 100) over w), collect_set(id % 3) over w from t window w as (partition by id % 9) order by id'
 # What cannot be divided is an error.
 run 1MB 'select size(collect_list(k)) from t group by id < 0'
+run 1MB 'select size(collect_list(k) over ()) from t'
+# With more partitions than can be open at once, each still gets one file from a task, with its rows in order.
+run 1MB "create table parts (id int, k string) partitioned by (p string) stored as orc;
+  insert into parts select id, k, case id % 90 when 70 then null when 80 then '' else id % 90 end from t;
+  select count(*), count(distinct input__file__name), sum(id), sum(if(p = id % 90, 1, 0)) from parts; select id from parts where p = '89' limit 3"

@@ -5,7 +5,6 @@ use std::io::{self, Read};
 use std::time::Duration;
 
 use skep_core::{Error, IoContext, Result};
-use skep_formats::codec;
 use skep_fs::{Input, Store};
 
 use crate::{Call, Item, Shell};
@@ -41,16 +40,7 @@ pub fn cat(shell: &mut Shell, call: &Call) -> Result<()> {
 
 pub fn text(shell: &mut Shell, call: &Call) -> Result<()> {
     print(shell, &call.args, |file, input| {
-        let name = match &input.range(0..input.size().min(4)).naming(&file.shown)?[..] {
-            [0x1F, 0x8B, ..] => ".gz",
-            [b'S', b'E', b'Q', ..=6] | b"Obj\x01" => {
-                return Err(Error::not_implemented("showing a SequenceFile or an Avro file").within(&file.shown));
-            }
-            _ => file.entry.location.name(),
-        };
-        let members = codec::unpack(name, input.clone(), 0..input.size()).and_then(Iterator::collect::<Result<Vec<_>>>);
-        let chain = |before: Box<dyn Read>, (_, member)| Box::new(before.chain(member)) as Box<dyn Read>;
-        Ok(members.map_err(|error| error.within(&file.shown))?.into_iter().fold(Box::new(io::empty()), chain))
+        skep_formats::as_text(file.entry.location.name(), input).map_err(|error| error.within(&file.shown))
     })
 }
 

@@ -23,18 +23,21 @@ mod rcfile;
 mod rows;
 pub mod scalar;
 mod serdes;
+mod show;
 pub mod single;
 mod writable;
 
 use std::ops::Range;
 
 use arrow::array::{ArrayRef, BooleanArray};
+pub use avro::read_long as read_avro_long;
 use condition::Condition;
 use flaws::Flaw;
 pub use format::{Format, lower_field_names};
 pub use magic::Kind as FileKind;
 pub use orc::{Revisions, RowId, Tail as OrcTail};
 pub use rows::{Charset, RecordWriter};
+pub use show::as_text;
 use skep_core::table::Column;
 use skep_core::{Error, Result, Type};
 use skep_fs::Input;

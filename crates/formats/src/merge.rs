@@ -28,7 +28,7 @@ impl Format {
             Self::Parquet(_) => Some(parquet::merge_key(input)?.into()),
             Self::Rows(layout) if !layout.is_sequence => {
                 let extension = Codec::of_file(name).map_or("", |codec| codec.extension);
-                (!layout.skips_lines() && !codec::is_archive(name)).then(|| extension.into())
+                (!layout.is_more_than_lines() && !codec::is_archive(name)).then(|| extension.into())
             }
             _ => Some(self.header(&input)?.0),
         })

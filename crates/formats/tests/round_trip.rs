@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Int8Array, StringViewArray};
 use fastrand::Rng;
-use skep_core::table::{self, Column, Storage, StoredAs};
+use skep_core::table::{self, Column, StoredAs};
 use skep_core::{Result, Settings, Type};
 use skep_formats::condition::{Condition, Key};
 use skep_formats::{Format, Request, nested, print, scalar};
@@ -17,9 +17,7 @@ const SERDES: &str = "org.apache.hadoop.hive.serde2";
 
 /// `options` are both properties and settings. `serde` and `codec` stand for those classes.
 fn format(stored: &StoredAs, options: &[(&str, &str)]) -> Format {
-    let [input_format, output_format, serde] =
-        [stored.input_format, stored.output_format, stored.serde].map(str::to_owned);
-    let mut storage = Storage { input_format, output_format, serde, ..Storage::default() };
+    let mut storage = stored.storage();
     let mut settings = Settings::default();
     for &(name, value) in options {
         match name {
@@ -39,7 +37,7 @@ fn format(stored: &StoredAs, options: &[(&str, &str)]) -> Format {
 fn sealed_formats() -> Vec<Format> {
     let orc = ["NONE", "SNAPPY", "ZLIB", "LZO", "LZ4", "ZSTD"]
         .map(|codec| format(&table::ORC, &[("orc.compress", codec), ("orc.stripe.size", "90000")]));
-    let parquet = ["UNCOMPRESSED", "SNAPPY", "GZIP", "LZ4", "ZSTD"]
+    let parquet = ["UNCOMPRESSED", "SNAPPY", "GZIP", "LZ4", "ZSTD", "BROTLI"]
         .map(|codec| format(&table::PARQUET, &[("parquet.compression", codec), ("parquet.block.size", "50000")]));
     let packed = ["Gzip", "BZip2", "Default", "ZStandard", "Snappy", "Lz4", "Lzo", "Lzop"]
         .map(|codec| format(&table::TEXTFILE, &[("codec", &format!("{codec}Codec"))]));
@@ -48,8 +46,8 @@ fn sealed_formats() -> Vec<Format> {
 
 /// Those in which it does unless the cut is between two blocks.
 fn framed_formats() -> Vec<Format> {
-    let avro =
-        ["null", "deflate", "snappy", "bzip2", "zstandard"].map(|codec| format(&table::AVRO, &[("codec", codec)]));
+    let avro = ["null", "deflate", "snappy", "bzip2", "xz", "zstandard"]
+        .map(|codec| format(&table::AVRO, &[("codec", codec)]));
     let others = [
         format(&table::SEQUENCEFILE, &[]),
         format(&table::SEQUENCEFILE, &[("codec", "SnappyCodec"), ("escape.delim", "\\")]),

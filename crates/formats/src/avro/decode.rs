@@ -24,7 +24,7 @@ pub fn take<'t>(schema: &Schema, bytes: &mut &'t [u8]) -> Option<&'t [u8]> {
     let before = *bytes;
     let schema = match schema {
         Schema::Bytes(_, None) => return sized(bytes, read_long),
-        Schema::Union(branches) => branches.get(read_long(bytes)? as usize)?,
+        Schema::Union(branches, _) => branches.get(read_long(bytes)? as usize)?,
         _ => schema,
     };
     match schema {
@@ -41,7 +41,7 @@ pub fn take<'t>(schema: &Schema, bytes: &mut &'t [u8]) -> Option<&'t [u8]> {
 }
 
 /// Takes a record's fields, an array's items, or a map's keys and values.
-fn each_part<'t>(schema: &Schema, bytes: &mut &'t [u8], visit: &mut dyn FnMut(&'t [u8])) -> Option<()> {
+pub fn each_part<'t>(schema: &Schema, bytes: &mut &'t [u8], visit: &mut dyn FnMut(&'t [u8])) -> Option<()> {
     let (Schema::Array(item) | Schema::Map(item)) = schema else {
         return schema.fields().iter().try_for_each(|field| take(&field.schema, bytes).map(&mut *visit));
     };
@@ -62,7 +62,7 @@ fn each_part<'t>(schema: &Schema, bytes: &mut &'t [u8], visit: &mut dyn FnMut(&'
 
 /// Which branch a union's value is of, and the value. Gives nothing for `null`.
 #[inline]
-fn branch<'t>(branches: &[Schema], mut bytes: &'t [u8]) -> Option<(usize, &'t [u8])> {
+pub fn branch<'t>(branches: &[Schema], mut bytes: &'t [u8]) -> Option<(usize, &'t [u8])> {
     let at = read_long(&mut bytes)? as usize;
     match branches.get(at)? {
         Schema::Null => None,
@@ -85,10 +85,10 @@ pub fn column(schema: &Schema, fields: &[Field], zone: Zone) -> Result<ArrayRef>
             serdes::json::Options::default().decode(ty, &defaults, misfits)?
         }
         (_, Type::Void) => Arc::new(NullArray::new(fields.len())),
-        (Schema::Union(branches), _) if children.len() == 1 => {
+        (Schema::Union(branches, _), _) if children.len() == 1 => {
             column(children[0], &each().map(|field| Some(branch(branches, field?)?.1)).collect::<Vec<_>>(), zone)?
         }
-        (Schema::Union(branches), _) => {
+        (Schema::Union(branches, _), _) => {
             let cut = |bytes, parts: &mut Vec<_>| {
                 let Some((at, value)) = branch(branches, bytes) else { return Ok(Cut::Null) };
                 parts.push(Some(value));
@@ -134,7 +134,7 @@ pub fn column(schema: &Schema, fields: &[Field], zone: Zone) -> Result<ArrayRef>
 }
 
 /// Hive reads the keys and values of a map into a `HashMap`, and gives them in the order of its table.
-fn order_as_java(parts: &mut [Field]) {
+pub fn order_as_java(parts: &mut [Field]) {
     let entries = parts.as_chunks_mut::<2>().0;
     let size = (entries.len() * 4).div_ceil(3).next_power_of_two().max(16) as u32;
     entries.sort_by_cached_key(|[key, _]| {

@@ -1,6 +1,7 @@
 //! Avro's container files, with Hive's mapping of types.
 
 mod decode;
+mod json;
 mod read;
 mod schema;
 mod write;
@@ -36,6 +37,7 @@ enum Packing {
     Snappy,
     /// By the class of Hadoop's codec for the same stream.
     Stream(&'static str),
+    Xz,
 }
 
 impl Packing {
@@ -47,6 +49,7 @@ impl Packing {
             ("snappy", Self::Snappy),
             ("bzip2", bzip2),
             ("zstandard", zstd),
+            ("xz", Self::Xz),
         ];
         choose(AVRO_CODEC.name, name, &known).map_err(|_| Error::not_implemented(format!("Avro's codec `{name}`")))
     }
@@ -87,7 +90,7 @@ impl Options {
 
 /// Avro's integers: seven bits to a byte, with the sign in the lowest bit.
 #[inline]
-fn read_long(bytes: &mut &[u8]) -> Option<i64> {
+pub fn read_long(bytes: &mut &[u8]) -> Option<i64> {
     let mut coded = 0u64;
     for shift in (0..70).step_by(7) {
         let byte = *bytes.split_off_first()?;

@@ -8,7 +8,7 @@ use skep_values::time::Zone;
 
 use super::decode::{self, MOST_EMPTY_VALUES};
 use super::schema::Schema;
-use super::{CODEC_KEY, MAGIC, Options, Packing, SCHEMA_KEY, read_long};
+use super::{CODEC_KEY, MAGIC, Options, Packing, SCHEMA_KEY, json, read_long};
 use crate::codec::{self, Codec};
 use crate::fields::Grid;
 use crate::frames::Frames;
@@ -75,10 +75,23 @@ impl AvroReader {
         })
     }
 
+    /// With the file's own schema.
+    pub fn whole(input: Input) -> Result<Self> {
+        Self::new(&Options { schema: None, codec: String::new() }, Request::whole("", input, &[], &[]))
+    }
+
     /// The columns that a file has.
     pub fn columns(input: Input) -> Result<Vec<Column>> {
-        let options = Options { schema: None, codec: String::new() };
-        Ok(Self::new(&options, Request::whole("", input, &[], &[]))?.schema.columns())
+        Ok(Self::whole(input)?.schema.columns())
+    }
+
+    /// Appends a line for each row of the next piece. Gives false at the end.
+    pub fn write_json(&mut self, out: &mut Vec<u8>) -> Result<bool> {
+        let Some(rows) = self.advance()? else { return Ok(false) };
+        let mut bytes = &self.piece[..];
+        let line =
+            |_| json::write(&self.schema, decode::take(&self.schema, &mut bytes)?, out).map(|()| out.push(b'\n'));
+        (0..rows).try_for_each(line).map(|()| true).ok_or_else(|| self.frames.damaged("an enum has no such symbol"))
     }
 
     /// Adds the next block to the piece, and gives its number of rows.
@@ -89,6 +102,7 @@ impl AvroReader {
             Packing::None => self.piece.extend_from_slice(stored),
             Packing::Deflate => codec::read_all(flate2::bufread::DeflateDecoder::new(stored), &mut self.piece)?,
             Packing::Stream(class) => Codec::of_class(class)?.unpack_into(stored, &mut self.piece)?,
+            Packing::Xz => codec::read_all(liblzma::bufread::XzDecoder::new(stored), &mut self.piece)?,
             Packing::Snappy => {
                 let plain = stored.split_last_chunk().and_then(|(packed, checksum)| {
                     // No block of Snappy's grows by more than this.

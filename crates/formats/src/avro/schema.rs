@@ -26,7 +26,8 @@ pub enum Schema {
     Array(Box<Schema>),
     Map(Box<Schema>),
     Record(Vec<Field>),
-    Union(Vec<Schema>),
+    /// With the name of each branch.
+    Union(Vec<Schema>, Vec<String>),
     /// Takes no bytes: the default of a field that a file lacks, as JSON.
     Default(Type, String),
 }
@@ -35,6 +36,7 @@ pub enum Schema {
 pub struct Field {
     /// In lower case.
     pub name: String,
+    pub spelling: String,
     aliases: Vec<String>,
     doc: Option<String>,
     default: Option<String>,
@@ -62,11 +64,8 @@ impl<'j> Parser<'j> {
         }
         let kind = match (json, &json["type"]) {
             (Value::Array(branches), _) if branches.len() < 128 => {
-                return branches
-                    .iter()
-                    .map(|it| self.parse(it, namespace, depth + 1))
-                    .collect::<Result<_>>()
-                    .map(Schema::Union);
+                let schemas = branches.iter().map(|it| self.parse(it, namespace, depth + 1)).collect::<Result<_>>()?;
+                return Ok(Schema::Union(schemas, branches.iter().map(|it| self.name(it, namespace)).collect()));
             }
             (Value::String(kind), _) | (_, Value::String(kind)) => &**kind,
             (_, Value::Null) => return Err(invalid("a type is missing")),
@@ -130,9 +129,25 @@ impl<'j> Parser<'j> {
         })
     }
 
+    /// The full name of a type that has been parsed, or else its kind.
+    fn name(&self, json: &Value, namespace: &str) -> String {
+        match (json, json["name"].as_str()) {
+            (Value::String(kind), _) => {
+                Some(qualified(kind, namespace)).filter(|it| self.named.contains_key(it)).unwrap_or(kind.clone())
+            }
+            (_, Some(name)) if ["record", "error", "enum", "fixed"].iter().any(|kind| json["type"] == *kind) => {
+                qualified(name, json["namespace"].as_str().unwrap_or(namespace))
+            }
+            (Value::Object(_), _) => self.name(&json["type"], namespace),
+            _ => "union".to_owned(),
+        }
+    }
+
     fn field(&mut self, json: &'j Value, namespace: &str, depth: usize) -> Result<Field> {
+        let name = json["name"].as_str().ok_or_else(|| invalid("a field has no name"))?;
         Ok(Field {
-            name: json["name"].as_str().ok_or_else(|| invalid("a field has no name"))?.to_lowercase(),
+            name: name.to_lowercase(),
+            spelling: name.to_owned(),
             aliases: texts(&json["aliases"]).iter().map(|alias| alias.to_lowercase()).collect(),
             doc: json["doc"].as_str().map(str::to_owned),
             default: Some(&json["default"]).filter(|default| !default.is_null()).map(Value::to_string),
@@ -170,7 +185,7 @@ impl Schema {
     /// The schemas of the children of [`Self::ty`], if it is a struct or a union.
     pub fn children(&self) -> Vec<&Self> {
         match self {
-            Self::Union(branches) => branches.iter().filter(|branch| !matches!(branch, Self::Null)).collect(),
+            Self::Union(branches, _) => branches.iter().filter(|branch| !matches!(branch, Self::Null)).collect(),
             _ => self.fields().iter().map(|field| &field.schema).collect(),
         }
     }
@@ -178,7 +193,7 @@ impl Schema {
     /// A union of `null` and one other type is that type.
     pub fn ty(&self) -> Type {
         match (self, &self.children()[..]) {
-            (Self::Null, _) | (Self::Union(_), []) => Type::Void,
+            (Self::Null, _) | (Self::Union(..), []) => Type::Void,
             (Self::Boolean, _) => Type::Boolean,
             (Self::Integer(ty) | Self::Bytes(ty, _) | Self::Default(ty, _), _) => ty.clone(),
             (Self::Timestamp(..), _) => Type::Timestamp,
@@ -190,16 +205,16 @@ impl Schema {
             (Self::Record(fields), _) => {
                 Type::Struct(fields.iter().map(|it| (it.name.clone(), it.schema.ty())).collect())
             }
-            (Self::Union(_), [only]) => only.ty(),
-            (Self::Union(_), branches) => Type::Union(branches.iter().map(|branch| branch.ty()).collect()),
+            (Self::Union(..), [only]) => only.ty(),
+            (Self::Union(..), branches) => Type::Union(branches.iter().map(|branch| branch.ty()).collect()),
         }
     }
 
     /// Gives a file's schema the names and the defaults of the `table`'s, by Avro's rules of resolution.
     pub fn resolve(&mut self, table: &Self) {
         match (self, table) {
-            (Self::Union(own), _) => own.iter_mut().for_each(|branch| branch.resolve(table)),
-            (own, Self::Union(branches)) => {
+            (Self::Union(own, _), _) => own.iter_mut().for_each(|branch| branch.resolve(table)),
+            (own, Self::Union(branches, _)) => {
                 let is_alike = |branch: &&Self| std::mem::discriminant(*branch) == std::mem::discriminant(own);
                 branches.iter().find(is_alike).into_iter().for_each(|branch| own.resolve(branch));
             }

@@ -21,6 +21,9 @@ const BLOCK: usize = 128 << 10;
 
 static OWN_ZONE: LazyLock<(Zone, &str)> = LazyLock::new(|| Zone::of_session(None));
 
+/// Higher levels only add a dictionary that is larger than a block.
+const XZ_LEVEL: u32 = 2;
+
 pub struct AvroWriter {
     schema: Schema,
     columns: Vec<Column>,
@@ -54,7 +57,7 @@ impl AvroWriter {
 fn encode(schema: &Schema, cells: &Cells, row: usize, out: &mut Vec<u8>) -> Result<(), &'static str> {
     const NO_NULL: &str = "is NULL";
     match (schema, cells.at(row)) {
-        (Schema::Union(branches), shape) => {
+        (Schema::Union(branches, _), shape) => {
             let (tag, cells) = match shape {
                 Shape::Union(tags, alternatives) => (tags[row] as usize, &alternatives[tags[row] as usize]),
                 _ => (0, cells),
@@ -167,6 +170,7 @@ impl Writer for AvroWriter {
             Packing::None => stored = plain,
             Packing::Deflate => Block::Deflate.pack(&plain, &mut stored)?,
             Packing::Stream(class) => stored = Codec::of_class(class)?.pack(&plain)?,
+            Packing::Xz => stored = liblzma::encode_all(&plain[..], XZ_LEVEL).map_err(crate::failed)?,
             Packing::Snappy => {
                 Block::Snappy.pack(&plain, &mut stored)?;
                 stored.extend(crc32fast::hash(&plain).to_be_bytes());

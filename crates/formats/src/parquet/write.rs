@@ -150,8 +150,9 @@ impl ParquetWriter {
             ("GZIP", Compression::GZIP(Default::default())),
             ("ZSTD", Compression::ZSTD(Default::default())),
             ("LZ4", Compression::LZ4),
+            ("BROTLI", Compression::BROTLI(Default::default())),
         ];
-        if ["lzo", "brotli"].iter().any(|name| name.eq_ignore_ascii_case(&options.compression)) {
+        if options.compression.eq_ignore_ascii_case("lzo") {
             return Err(Error::not_implemented(format!("{} in Parquet", options.compression)));
         }
         let properties = WriterProperties::builder()

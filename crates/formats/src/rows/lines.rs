@@ -12,7 +12,7 @@ use crate::codec::{self, Members, Plain};
 use crate::failed;
 use crate::flaws::Place;
 
-const LONGEST_LINE: usize = 128 << 20;
+pub const LONGEST_LINE: usize = 128 << 20;
 /// What is worked on at a time, which stays in the cache.
 pub const PIECE: usize = 512 << 10;
 /// A program may be slow to print more.

@@ -8,8 +8,10 @@ use skep_core::table::Column;
 use skep_core::{Error, Result, Type};
 
 use super::lines::{self, Lines};
+use super::parted::Parted;
 use super::piece::{Delimiter, Piece, Row};
-use super::sequence::Records;
+use super::records::{Records, Rows};
+use super::sequence::RecordReader;
 use super::{Layout, diagnose};
 use crate::codec::Plain;
 use crate::fields::{self, Grid};
@@ -44,16 +46,18 @@ pub struct RowReader {
 
 enum Source {
     Lines(Lines),
-    Records(Records),
+    Records(Box<dyn Records>, Rows),
 }
 
 impl RowReader {
     pub fn new(layout: &Layout, Request { name, input, range, columns, wanted, .. }: Request) -> Result<Self> {
         let starts_text = range.start == 0 && !layout.is_sequence && layout.is_seekable(name);
         let flaws: Vec<_> = starts_text.then(|| diagnose::foreign(&input)).flatten().into_iter().collect();
-        let source = match layout.is_sequence {
-            true => Source::Records(Records::new(input, range, layout.serde.delimiter().map_or(0, |bytes| bytes[0]))?),
-            false => Source::Lines(Lines::new(layout, name, input, range)?),
+        let rows = Rows::new(layout.serde.delimiter().map_or(0, |bytes| bytes[0]));
+        let source = match &layout.row_end {
+            _ if layout.is_sequence => Source::Records(Box::new(RecordReader::new(input, range)?), rows),
+            Some(end) => Source::Records(Box::new(Parted::new(layout, end, name, input, range)?), rows),
+            None => Source::Lines(Lines::new(layout, name, input, range)?),
         };
         Ok(Self { is_foreign: !flaws.is_empty(), flaws, ..Self::over(source, layout, columns, wanted)? })
     }
@@ -101,13 +105,16 @@ impl RowReader {
             let next = match &mut self.source {
                 Source::Lines(lines) => {
                     lines.origin.passed += std::mem::take(&mut self.found);
-                    lines.next()?
+                    let decode = |bytes: Vec<u8>| match self.layout.charset {
+                        Some(charset) => charset.decode(&bytes).into_owned().into_bytes(),
+                        None => bytes,
+                    };
+                    lines.next()?.map(|(bytes, offset)| (decode(bytes), offset))
                 }
-                Source::Records(records) => records.next()?.map(|bytes| (bytes, 0)),
+                Source::Records(source, rows) => rows.next(source.as_mut())?.map(|bytes| (bytes, 0)),
             };
             let Some((bytes, offset)) = next else { return Ok(false) };
-            let decoded = self.layout.charset.map(|charset| charset.decode(&bytes).into_owned().into_bytes());
-            (self.page, self.offset) = (Page::new(decoded.unwrap_or(bytes)), offset);
+            (self.page, self.offset) = (Page::new(bytes), offset);
         }
         Ok(true)
     }
@@ -122,7 +129,7 @@ impl RowReader {
         let place = match &self.source {
             Source::Lines(_) if self.reported.contains(&kind) => Place::Byte(self.offset + offset as u64),
             Source::Lines(lines) => lines.origin.place(lines::count(&self.text()[..offset])),
-            Source::Records(records) => Place::Byte(records.offset_of(offset)),
+            Source::Records(_, records) => Place::Byte(records.offset_of(offset)),
         };
         Flaw { kind, count, place, cause }
     }
@@ -225,7 +232,7 @@ impl Reader for RowReader {
         let width = if self.delimiter.is_some() { self.columns.len() } else { 1 };
         let is_regular = match &self.source {
             Source::Lines(_) => self.piece.find_lines(text, self.delimiter, width),
-            Source::Records(records) => self.piece.find_records(text, &records.ends, self.delimiter, width),
+            Source::Records(_, records) => self.piece.find_records(text, &records.ends, self.delimiter, width),
         };
         self.found = self.piece.rows.len();
         self.check_text();
@@ -276,7 +283,7 @@ impl Reader for RowReader {
                 Err(Error::not_implemented("a row's offset in text that is not UTF-8"))
             }
             Source::Lines(_) => Ok(self.offset + start as u64),
-            Source::Records(records) => Ok(records.offset_of(start)),
+            Source::Records(_, records) => Ok(records.offset_of(start)),
         }
     }
 

@@ -6,6 +6,7 @@ use skep_core::{Error, Result};
 use skep_fs::Input;
 
 use super::lines::PIECE;
+use super::records::{Records, Rows};
 use crate::codec::Codec;
 use crate::frames::{self, Frames, Marker};
 use crate::writable::{self, Header, read_int, read_long, sized, write_int, write_long, write_text};
@@ -14,72 +15,67 @@ const TEXT: &str = "org.apache.hadoop.io.Text";
 const BYTES: &str = "org.apache.hadoop.io.BytesWritable";
 const LONG: &str = "org.apache.hadoop.io.LongWritable";
 
-pub struct Records {
+pub struct RecordReader {
     frames: Frames,
     header: Header,
-    /// What is put after each row.
-    terminator: u8,
-    /// For each row of the last piece, the offset after its terminator, and where its record or block is in the file.
-    pub ends: Vec<u32>,
-    offsets: Vec<u64>,
     unpacked: Vec<u8>,
 }
 
-impl Records {
-    pub fn new(input: Input, range: Range<u64>, terminator: u8) -> Result<Self> {
+impl RecordReader {
+    pub fn new(input: Input, range: Range<u64>) -> Result<Self> {
         let mut frames = Frames::new("SequenceFile", input);
         let header = Header::read(&mut frames, range)?;
         if ![TEXT, BYTES].contains(&&*header.classes[1]) {
             return Err(Error::not_implemented(format!("a SequenceFile whose values are {}", header.classes[1])));
         }
-        Ok(Self { frames, header, terminator, ends: Vec::new(), offsets: Vec::new(), unpacked: Vec::new() })
+        Ok(Self { frames, header, unpacked: Vec::new() })
     }
+}
 
-    /// Where the row at this offset in the last piece came from.
-    pub fn offset_of(&self, offset: usize) -> u64 {
-        self.offsets[self.ends.partition_point(|end| *end as usize <= offset)]
-    }
-
-    /// The rows of the next piece.
-    pub fn next(&mut self) -> Result<Option<Vec<u8>>> {
-        let (mut piece, is_text) = (Vec::with_capacity(PIECE + PIECE / 8), self.header.classes[1] == TEXT);
-        self.ends.clear();
-        self.offsets.clear();
-        while piece.len() < PIECE && writable::has_record(&mut self.frames)? {
+impl Records for RecordReader {
+    fn fill(&mut self, rows: &mut Rows) -> Result<()> {
+        let is_text = self.header.classes[1] == TEXT;
+        rows.bytes.reserve(PIECE + PIECE / 8);
+        while rows.bytes.len() < PIECE && writable::has_record(&mut self.frames)? {
             let offset = self.frames.position();
-            let (count, mut values) = next_values(&mut self.frames, &self.header, &mut self.unpacked)?;
+            let (count, mut values) = next_values(&mut self.frames, &self.header, None, &mut self.unpacked)?;
             let mut push = |_| {
-                piece.extend_from_slice(if is_text {
-                    sized(&mut values, read_long)
-                } else {
-                    sized(&mut values, read_int)
-                }?);
-                piece.push(self.terminator);
-                self.ends.push(piece.len() as u32);
-                self.offsets.push(offset);
-                Some(())
+                let row = if is_text { sized(&mut values, read_long) } else { sized(&mut values, read_int) };
+                row.map(|row| rows.push(row, offset))
             };
             if (0..count).try_for_each(&mut push).is_none() || !values.is_empty() {
                 return Err(self.frames.damaged("a value has the wrong length"));
             }
         }
-        Ok(Some(piece).filter(|piece| !piece.is_empty()))
+        Ok(())
     }
 }
 
-/// The values of the next record or block, and how many they are.
+/// The values of the next record or block, and how many they are. Their keys are appended to `keys`.
 #[inline]
-fn next_values<'a>(frames: &'a mut Frames, header: &Header, unpacked: &'a mut Vec<u8>) -> Result<(usize, &'a [u8])> {
+pub fn next_values<'a>(
+    frames: &'a mut Frames,
+    header: &Header,
+    keys: Option<&mut Vec<u8>>,
+    unpacked: &'a mut Vec<u8>,
+) -> Result<(usize, &'a [u8])> {
     let (count, length) = if header.packs_blocks {
+        // The lengths of the keys and of the values, which they themselves repeat.
+        let skip_lengths = |frames: &mut Frames| frames.count(read_long).and_then(|length| frames.skip(length));
         let count = frames.count(read_long)?;
-        // The lengths of the keys, the keys, and the lengths of the values, which the values themselves repeat.
-        for _ in 0..3 {
-            frames.count(read_long).and_then(|length| frames.skip(length))?;
+        skip_lengths(frames)?;
+        match (frames.count(read_long)?, keys.zip(header.codec)) {
+            (length, Some((keys, codec))) => codec.unpack_into(frames.take(length)?, keys)?,
+            (length, None) => _ = frames.skip(length)?,
         }
+        skip_lengths(frames)?;
         (count, frames.count(read_long)?)
     } else {
         let (whole, key) = (frames.count(read_int)?, frames.count(read_int)?);
-        frames.skip(key)?;
+        match keys {
+            Some(keys) => keys.extend_from_slice(frames.take(key)?),
+            None => _ = frames.skip(key)?,
+        }
         (1, whole.checked_sub(key).ok_or_else(|| frames.damaged("a key is longer than its record"))?)
     };
     let Some(codec) = header.codec else { return Ok((count, frames.take(length)?)) };

@@ -37,10 +37,14 @@ struct LineWriter {
 impl Writer for LineWriter {
     fn write(&mut self, values: &[ArrayRef], out: &mut Vec<u8>) -> Result<()> {
         let (cells, start) = (Cells::of(values, &self.columns), out.len());
-        out.resize(start + std::mem::take(&mut self.blank_lines), b'\n');
+        let end = self.layout.row_end.as_deref().filter(|_| self.layout.writes_row_end).unwrap_or(b"\n");
+        out.extend(end.repeat(std::mem::take(&mut self.blank_lines)));
         for row in 0..row_count(values) {
             self.layout.serde.encode(&self.columns, &cells, row, out);
-            out.push(b'\n');
+            match end {
+                [byte] => out.push(*byte),
+                _ => out.extend_from_slice(end),
+            }
         }
         strings::restore(out, start);
         if let Some(charset) = self.layout.charset {

@@ -23,3 +23,16 @@ hive -S -e "insert overwrite table gbk select concat(s, '😀'), b from gbk; sel
 # Each member of an archive has its own header. This one holds w1.csv, w2.csv.gz and __MACOSX/._w1.csv.
 base64 -d > weeks.zip <<< 'UEsDBBQAAAAIAAAAIQD46AyYBwAAAAUAAAAGAAAAdzEuY3N2y+My5DICAFBLAwQUAAAAAAAAACEAvX3BZRoAAAAaAAAACQAAAHcyLmNzdi5neh+LCAAAAAAAAgPL4zLmquACAFEftiEGAAAAUEsDBBQAAAAAAAAAIQBevnsZBAAAAAQAAAARAAAAX19NQUNPU1gvLl93MS5jc3ZuCjkKUEsBAhQDFAAAAAgAAAAhAPjoDJgHAAAABQAAAAYAAAAAAAAAAAAAAIABAAAAAHcxLmNzdlBLAQIUAxQAAAAAAAAAIQC9fcFlGgAAABoAAAAJAAAAAAAAAAAAAACAASsAAAB3Mi5jc3YuZ3pQSwECFAMUAAAAAAAAACEAXr57GQQAAAAEAAAAEQAAAAAAAAAAAAAAgAFsAAAAX19NQUNPU1gvLl93MS5jc3ZQSwUGAAAAAAMAAwCqAAAAnwAAAAAA'
 hive -S -e "create table weeks (n int) tblproperties ('skip.header.line.count' = '1'); load data local inpath 'weeks.zip' into table weeks; select * from weeks"
+# Rows that end with something other than a line break.
+table parted '\xef\xbb\xbfhead\001er|~1\001two\nlines|~2\001a|b|~foot' "(n int, s string) tblproperties ('textinputformat.record.delimiter' = '|~', 'skip.header.line.count' = '1', 'skip.footer.line.count' = '1')"
+hive -S -e "insert into parted select n + 2, s from parted; select n, length(s) from parted order by n"
+hdfs dfs -mkdir /long && awk 'BEGIN { for (i = 1; i <= 99999; i++) printf "%d\001a\r\nb<end>", i }' | gzip | hdfs dfs -put - /long/rows.gz
+hive -S -e "create external table long (n int, s string) location '/long'; set textinputformat.record.delimiter=<end>; select count(*), sum(n), max(length(s)) from long"
+# The records of files that are not text.
+for stored in sequencefile avro; do
+  for packs in false true; do
+    hive -S -e "set hive.exec.compress.output=$packs; create table ${stored}_$packs stored as $stored as
+      select 1 n, cast('NaN' as double) d, array('a\"', null) a, map('k', 1.5) m, named_struct('b', unhex('01E9')) s"
+    hdfs dfs -text "/user/hive/warehouse/${stored}_$packs/*" | cat -v
+  done
+done

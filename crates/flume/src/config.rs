@@ -47,15 +47,16 @@ fn without_comments(text: &str) -> String {
 }
 
 /// Replaces each `${NAME}` with the environment's variable.
-fn substitute(value: &str) -> Result<String> {
-    let Some((before, (name, after))) =
-        value.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    else {
-        return Ok(value.to_owned());
-    };
-    let found =
-        std::env::var(name).map_err(|_| Error::semantic(format!("the environment has no variable `{name}`")))?;
-    Ok(format!("{before}{found}{}", substitute(after)?))
+fn substitute(mut value: &str) -> Result<String> {
+    let mut done = String::new();
+    while let Some((before, rest)) = value.split_once("${")
+        && let Some((name, after)) = rest.split_once('}')
+    {
+        let missing = |_| Error::semantic(format!("the environment has no variable `{name}`"));
+        done.extend([before, &std::env::var(name).map_err(missing)?]);
+        value = after;
+    }
+    Ok(done + value)
 }
 
 impl Config {

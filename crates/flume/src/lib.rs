@@ -14,6 +14,7 @@ mod bell;
 mod channel;
 mod config;
 mod event;
+pub mod fuzz;
 mod host;
 mod interceptor;
 mod log;

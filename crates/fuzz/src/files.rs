@@ -1,9 +1,9 @@
 //! Tables' files. An input's first byte picks a format, and the rest is a file with a column of every type.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::sync::LazyLock;
 
-use skep_core::table::{self, Column, Storage, StoredAs};
+use skep_core::table::{self, Column, StoredAs};
 use skep_core::{Result, Settings};
 use skep_formats::condition::{Condition, Key};
 use skep_formats::{Format, Request, print};
@@ -34,26 +34,32 @@ const TYPES: &str = "boolean tinyint int bigint float double decimal(38,9) strin
 const ROWS: &str = "true|1|2|3|0.5|1e9|12.345|a string too long for its view|中|YQ==|2024-02-29|2024-02-29 01:02:03.004|\
                     1969-12-31\x021970-01-01|k\x031\x042.5\x053\nfalse|\\N|-70000|3|\\N|0|-1|b\n";
 
-struct Kind {
+pub struct Kind {
     format: Format,
-    columns: Vec<Column>,
+    pub columns: Vec<Column>,
     name: String,
 }
 
-static KINDS: LazyLock<[Kind; FORMATS.len()]> = LazyLock::new(|| FORMATS.map(|row| Kind::new(row).unwrap()));
+static KINDS: LazyLock<[Kind; FORMATS.len()]> = LazyLock::new(|| FORMATS.map(|row| Kind::new(row, &[]).unwrap()));
+
+fn input_of(bytes: &[u8]) -> Input {
+    let mut file = std::fs::File::from(rustix::fs::memfd_create("file", rustix::fs::MemfdFlags::CLOEXEC).unwrap());
+    file.write_all(bytes).unwrap();
+    Input::new(file, bytes.len() as u64)
+}
 
 impl Kind {
-    fn new((stored, serde, codec): (&StoredAs, &str, &str)) -> Result<Self> {
-        let serde =
-            if serde.is_empty() { stored.serde.into() } else { format!("org.apache.hadoop.hive.serde2.{serde}") };
-        let [input_format, output_format] = [stored.input_format, stored.output_format].map(str::to_owned);
-        let (storage, mut settings) =
-            (Storage { input_format, output_format, serde, ..Storage::default() }, Settings::default());
+    pub fn new((stored, serde, codec): (&StoredAs, &str, &str), more: &[(&str, &str)]) -> Result<Self> {
+        let (mut storage, mut settings) = (stored.storage(), Settings::default());
+        if !serde.is_empty() {
+            storage.serde = format!("org.apache.hadoop.hive.serde2.{serde}");
+        }
         settings.set("hive.exec.compress.output", &(!codec.is_empty()).to_string())?;
         settings.set("mapred.output.compression.codec", codec)?;
         settings.set("avro.output.codec", codec)?;
         let properties = [("field.delim", "|"), ("orc.compress", codec), ("parquet.compression", codec)];
-        let properties = properties.map(|(name, value)| (name.to_owned(), value.to_owned())).into_iter().collect();
+        let properties =
+            properties.iter().chain(more).map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
         let format = Format::of(&storage, &properties, &settings, &FileSystem::new("/".into()))?;
         let column = |(at, ty)| Ok(Column::new(format!("c{at}"), skep_syntax::parse_type(ty)?));
         let mut columns = TYPES.split(' ').enumerate().map(column).collect::<Result<_>>()?;
@@ -62,33 +68,36 @@ impl Kind {
     }
 
     fn open(&self, bytes: &[u8], start: u64, condition: &Condition) -> Result<Box<dyn skep_formats::Reader>> {
-        let mut file = std::fs::File::from(rustix::fs::memfd_create("file", rustix::fs::MemfdFlags::CLOEXEC).unwrap());
-        file.write_all(bytes).unwrap();
         let (size, all) = (bytes.len() as u64, Vec::from_iter(0..self.columns.len()));
-        let whole = Request::whole(&self.name, Input::new(file, size), &self.columns, &all);
+        let whole = Request::whole(&self.name, input_of(bytes), &self.columns, &all);
         let start = if self.format.can_split(&self.name) { start.min(size) } else { 0 };
         self.format.reader(Request { range: start..size, condition, ..whole })
     }
 
-    fn read(&self, bytes: &[u8], start: u64, condition: &Condition) -> Result<()> {
+    /// With `drops_rows`, it acts as a filter on the first column does.
+    pub fn read(&self, bytes: &[u8], start: u64, condition: &Condition, drops_rows: bool) -> Result<()> {
         let mut reader = self.open(bytes, start, condition)?;
         // A few bytes can rightly stand for billions of equal rows.
         for _ in 0..3 {
-            let Some(rows) = reader.advance()? else { break };
+            let Some(mut rows) = reader.advance()? else { break };
             for slot in 0..self.columns.len() {
                 let (values, ty) = reader.column(slot)?;
                 assert_eq!((values.len(), values.data_type()), (rows, &ty.arrow()));
                 values.to_data().validate_full().unwrap();
                 print::rows(&[values], std::slice::from_ref(ty));
+                if drops_rows && slot == 0 {
+                    reader.retain(&(0..rows).map(|row| Some(row % 3 == 1)).collect())?;
+                    rows = (rows + 1) / 3;
+                }
             }
         }
         reader.take_flaws();
         Ok(())
     }
 
-    fn sample(&self) -> Result<Vec<u8>> {
-        let text = Kind { columns: self.columns.clone(), ..Kind::new(FORMATS[0])? };
-        let mut reader = text.open(ROWS.repeat(4).as_bytes(), 0, Condition::ALWAYS)?;
+    pub fn sample(&self, repeats: usize) -> Result<Vec<u8>> {
+        let text = Kind { columns: self.columns.clone(), ..Kind::new(FORMATS[0], &[])? };
+        let mut reader = text.open(ROWS.repeat(repeats).as_bytes(), 0, Condition::ALWAYS)?;
         let ((mut writer, _), mut bytes) = (self.format.writer(&self.columns)?, Vec::new());
         while reader.advance()?.is_some() {
             let values = (0..self.columns.len()).map(|slot| Ok(reader.column(slot)?.0));
@@ -99,7 +108,7 @@ impl Kind {
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    KINDS.iter().zip(0..).map(|(kind, number)| [vec![number], kind.sample().unwrap()].concat()).collect()
+    KINDS.iter().zip(0..).map(|(kind, number)| [vec![number], kind.sample(4).unwrap()].concat()).collect()
 }
 
 pub fn read(input: &[u8]) {
@@ -107,6 +116,9 @@ pub fn read(input: &[u8]) {
     else {
         return;
     };
-    let _ = kind.read(bytes, 0, Condition::ALWAYS);
-    let _ = kind.read(bytes, 3, &Condition::Within(2, Some(Key::Whole(2)), None));
+    let _ = kind.read(bytes, 0, Condition::ALWAYS, false);
+    let _ = kind.read(bytes, 3, &Condition::Within(2, Some(Key::Whole(2)), None), true);
+    if let Ok(text) = skep_formats::as_text(&kind.name, input_of(bytes)) {
+        let _ = std::io::copy(&mut text.take(1 << 20), &mut std::io::sink());
+    }
 }

@@ -3,6 +3,11 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a target reports")]
 
 mod files;
+#[cfg(feature = "ingest")]
+mod ingest;
+#[cfg(test)]
+mod mutation;
+mod pages;
 mod values;
 
 use skep_core::Settings;
@@ -18,12 +23,17 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 5] = [
+pub const TARGETS: &[Target] = &[
     Target { name: "files", run: files::read, seeds: files::seeds },
+    Target { name: "pages", run: pages::read, seeds: pages::seeds },
     Target { name: "values", run: values::parse, seeds: values::seeds },
     Target { name: "hiveql", run: hiveql, seeds: statements },
     Target { name: "hbase", run: hbase, seeds: || COMMANDS.lines().map(Vec::from).collect() },
     Target { name: "thrift", run: thrift, seeds: || CALLS.map(Vec::from).into() },
+    #[cfg(feature = "ingest")]
+    Target { name: "sqoop", run: |input| _ = ingest::sqoop(input), seeds: || ingest::SQOOP.map(Vec::from).into() },
+    #[cfg(feature = "ingest")]
+    Target { name: "flume", run: |input| _ = ingest::flume(input), seeds: || ingest::FLUME.map(Vec::from).into() },
 ];
 
 fn hiveql(input: &[u8]) {
@@ -48,7 +58,8 @@ scan 't', FILTER => "SingleColumnValueFilter('f', 'a', =, 'regexstring:v.*', tru
 incr 't', 'r', 'f:n', -3; append 't', 'r', 'f:a', 'x'; deleteall 't', 'r'; count 't' # a remark"#;
 
 fn hbase(input: &[u8]) {
-    let home = tempfile::tempdir().unwrap();
+    // On a disk, nearly all the time would go to syncs.
+    let home = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let mut shell = Shell::new(Box::new(Embedded::new(Warehouse::open(home.path()).unwrap())));
     shell.start("input", Mode::Script);
     for commands in [&b"create 't', 'f'; put 't', 'r', 'f:a', 'v'\n"[..], input, b""] {

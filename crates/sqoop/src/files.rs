@@ -1,6 +1,6 @@
 //! The rows of a folder's files, each in the format that its first bytes show.
 
-use skep_core::table::{self, Properties, Storage, StoredAs};
+use skep_core::table::{self, Properties, StoredAs};
 use skep_core::{Error, Result, Settings};
 use skep_formats::infer::Definition;
 use skep_formats::{FileKind, Format, Request, codec};
@@ -36,16 +36,6 @@ pub struct Files {
     pub entries: Vec<Entry>,
     pin: Pin,
     fs: FileSystem,
-}
-
-pub fn format(stored_as: &StoredAs, properties: &Properties, settings: &Settings, fs: &FileSystem) -> Result<Format> {
-    let storage = Storage {
-        input_format: stored_as.input_format.into(),
-        output_format: stored_as.output_format.into(),
-        serde: stored_as.serde.into(),
-        ..Storage::default()
-    };
-    Format::of(&storage, properties, settings, fs)
 }
 
 impl Files {
@@ -91,12 +81,8 @@ impl Files {
             field::position(&own, &identifier(&field.name)).or_else(|_| field::position(&own, &field.name))
         };
         let wanted = fields.iter().map(find).collect::<Result<Vec<_>>>().map_err(named)?;
-        let format = format(
-            StoredAs::named(stored_as).unwrap_or(&table::PARQUET),
-            &Properties::new(),
-            &Settings::default(),
-            &self.fs,
-        )?;
+        let storage = StoredAs::named(stored_as).unwrap_or(&table::PARQUET).storage();
+        let format = Format::of(&storage, &Properties::new(), &Settings::default(), &self.fs)?;
         let (mut reader, mut number) =
             (format.reader(Request::whole(file, input, &columns, &wanted)).map_err(named)?, 0);
         while reader.advance().map_err(named)?.is_some() {

@@ -13,6 +13,7 @@ mod export;
 mod field;
 mod files;
 mod fit;
+pub mod fuzz;
 mod hive;
 mod import;
 mod job;

@@ -32,7 +32,7 @@ struct Hive {
 }
 
 /// Hive splits by a regular expression, so users write escapes. Those that stand for one character are understood.
-fn delimiter(written: &str) -> Result<String> {
+pub fn delimiter(written: &str) -> Result<String> {
     let unquoted = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let (mut rest, mut text) = (unquoted.filter(|inside| !inside.is_empty()).unwrap_or(written), String::new());
     while let Some((before, escape)) = rest.split_once('\\').filter(|(_, escape)| !escape.is_empty()) {

@@ -4,6 +4,8 @@ mod escapes;
 mod files;
 mod hive;
 
+pub use escapes::{Clock, Template, confine};
+pub use hive::delimiter;
 use skep_core::{Result, Settings};
 use skep_warehouse::Warehouse;
 

@@ -15,7 +15,6 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use serde::Deserialize;
 use serde_json::Value;
 use skep_core::{Error, IoContext, Result, strings};
-
 use tokio::net::{TcpListener, TcpStream, UnixStream};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -127,7 +126,7 @@ async fn receive(request: Request<Incoming>, shared: &Shared) -> Result<(), Refu
         Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
         _ => return Err((StatusCode::BAD_REQUEST, "the request's body did not arrive".to_owned())),
     };
-    let events = parse(&body, &content_type).map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
+    let events = posted_events(&body, &content_type).map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
     let outlet = shared.outlet.clone();
     let sent = tokio::task::spawn_blocking(move || outlet.send_and_wait(Batch::of(events), Stage::Durable));
     sent.await.ok().and_then(Result::ok).ok_or_else(unavailable)
@@ -149,7 +148,7 @@ fn text(value: Value) -> Result<String, String> {
     }
 }
 
-fn parse(body: &[u8], content_type: &str) -> Result<Vec<Events>, String> {
+pub fn posted_events(body: &[u8], content_type: &str) -> Result<Vec<Events>, String> {
     let charset = content_type
         .split(';')
         .find_map(|part| part.trim().strip_prefix("charset="))

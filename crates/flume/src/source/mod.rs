@@ -6,8 +6,6 @@ mod folder;
 mod http;
 mod kafka;
 mod netcat;
-mod position_file;
-mod rotation;
 mod spool;
 mod taildir;
 mod text;
@@ -15,7 +13,10 @@ mod watch;
 
 use std::net::TcpListener;
 
+pub use http::posted_events;
+pub use kafka::flume_event;
 use skep_core::{IoContext, Result};
+pub use text::{Decoding, charset};
 
 use crate::channel::Outlet;
 use crate::config::Section;

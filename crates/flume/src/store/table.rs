@@ -57,9 +57,7 @@ impl RowFormat {
                 ("org.apache.hadoop.hive.serde2.MultiDelimitSerDe", [("field.delim".to_owned(), delimiter.clone())])
             }
         };
-        let [input_format, output_format, serde] =
-            [TEXTFILE.input_format, TEXTFILE.output_format, serde].map(str::to_owned);
-        Storage { input_format, output_format, serde, serde_properties: serde_properties.into(), ..Storage::default() }
+        Storage { serde: serde.to_owned(), serde_properties: serde_properties.into(), ..TEXTFILE.storage() }
     }
 }
 

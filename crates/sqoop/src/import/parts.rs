@@ -91,7 +91,7 @@ impl<'a> Layout<'a> {
             }
             let row_group = PARQUET_BUDGET / split::mappers(run)?.min(MOST_CONNECTIONS);
             let properties = [("parquet.block.size".to_owned(), row_group.to_string())].into();
-            let format = files::format(stored_as, &properties, &packing(run)?, run.warehouse.fs())?;
+            let format = Format::of(&stored_as.storage(), &properties, &packing(run)?, run.warehouse.fs())?;
             (layout.typed, layout.extension) = (Some((format, columns)), extension);
         } else if let Some((_, class, _)) = codec(run)? {
             let codec = Codec::named(class)?;

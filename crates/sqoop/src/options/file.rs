@@ -20,7 +20,7 @@ pub fn expand(args: &[String]) -> Result<Vec<String>> {
     Ok(expanded)
 }
 
-fn arguments(text: &str) -> Result<Vec<String>> {
+pub fn arguments(text: &str) -> Result<Vec<String>> {
     let (mut arguments, mut continued) = (Vec::new(), String::new());
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
         if line.is_empty() || line.starts_with('#') {

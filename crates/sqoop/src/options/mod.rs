@@ -5,7 +5,7 @@ mod known;
 
 use std::collections::BTreeMap;
 
-pub use file::expand;
+pub use file::{arguments, expand};
 use known::Known;
 pub use known::{TOOLS, Tool, help};
 use serde::{Deserialize, Serialize};

@@ -8,6 +8,7 @@ mod tls;
 
 use bytes::Bytes;
 pub use dialect::{Dialect, Table};
+pub use postgres::values::{spell_binary, spell_text};
 use skep_core::{Error, Result, strings};
 use tokio::runtime::{Builder, Runtime};
 

@@ -9,6 +9,7 @@ import re
 import subprocess
 from random import Random
 
+import databases
 import pytest
 from disk import Image, record, survivors
 
@@ -58,6 +59,24 @@ until grep -qs 'has started' ../log && ! ls spool | grep -qv COMPLETED; do kill 
 kill $!; wait $!
 """
 
+# The database is outside the simulation, and an import only reads it.
+ROWS = r"""
+hive -S -e "create table t (n int) partitioned by (p int); insert into t values (1, 1)"
+sqoop import $LOGIN --table numbers --where 'n < 3' --target-dir /in -m 1
+sqoop job --create next -- import $LOGIN --table numbers --target-dir /in --incremental append --check-column n --last-value 2
+"""
+IMPORTED = r"""
+hive -S --hiveconf hive.cli.errors.ignore=true -e 'select * from t; select * from made; dfs -cat /in/*' 2>&1 | sed '/^ \|^[0-9] |/d'
+sqoop job --show next | grep last.value
+"""
+SQOOP = {
+    "replace": "import $LOGIN --table numbers --target-dir /in --delete-target-dir -m 2",
+    "job": "job --exec next",
+    "merge": "import $LOGIN --table numbers --target-dir /in --incremental append --check-column n --last-value 1 --merge-key n",
+    "partition": "import $LOGIN --table numbers --hive-import --hive-table t --hive-partition-key p --hive-partition-value 2 -m 2",
+    "create": "import $LOGIN --table numbers --hcatalog-table made --create-hcatalog-table",
+}
+
 # What prepares the warehouse, the write, and what shows the state.
 WRITES = {
     # However far the agent came, the next one delivers each line once.
@@ -70,16 +89,31 @@ WRITES = {
     "remove": (PREPARE, "hdfs dfs -rm -r /in /user/hive/warehouse/t/p=2", TABLES),
     "restore": (PREPARE, "skep restore gone", TABLES),
     **{f"hbase_{name}": (CELLS, command, "hive -S -e 'select * from h'") for name, command in HBASE.items()},
+    **{f"sqoop_{name}": (ROWS, f"sqoop {command}", IMPORTED) for name, command in SQOOP.items()},
 }
 
 
+@pytest.fixture(scope="session")
+def login():
+    with databases.postgres("-F") as database:
+        database.sql("create table numbers (n int primary key); insert into numbers select generate_series(1, 6)")
+        database.sql("grant select on numbers to etl")
+        (database.folder / "password").write_text(databases.PASSWORD)
+        yield f"--connect {database.url} --username etl --password-file file://{database.folder}/password"
+
+
+@pytest.fixture
+def trial(name, tmp_path, request):
+    return Trial(tmp_path, name, request.getfixturevalue("login") if name.startswith("sqoop") else "")
+
+
 class Trial:
-    def __init__(self, folder, name):
+    def __init__(self, folder, name, login):
         prepare, write, self.look = WRITES[name]
         subprocess.run([os.environ["SKEP"], "shims", folder], check=True, capture_output=True)
         self.root, self.random = folder / "disk", Random(f"{SEED} {name}")
         path = f"{folder}/bin:{os.path.dirname(os.environ['SKEP'])}:{os.environ['PATH']}"
-        self.environment = {"PATH": path, "SKEP_HOME": str(self.root / "home"), "USER": "ada"}
+        self.environment = {"PATH": path, "SKEP_HOME": str(self.root / "home"), "USER": "ada", "LOGIN": login}
         self.root.mkdir()
         subprocess.run(["bash", "-ec", prepare], cwd=self.root, env=self.environment, check=True)
         Image.read(self.root).write(self.root)
@@ -106,8 +140,7 @@ class Trial:
 
 
 @pytest.mark.parametrize("name", WRITES)
-def test_a_write_is_whole_or_absent_after_a_power_cut(name, tmp_path):
-    trial = Trial(tmp_path, name)
+def test_a_write_is_whole_or_absent_after_a_power_cut(trial):
     end = len(trial.changes)
     for cut in range(CUTS):
         step = end if cut % 6 == 0 else trial.random.randrange(end)
@@ -126,10 +159,10 @@ def test_a_write_is_whole_or_absent_after_a_power_cut(name, tmp_path):
         ("insert", "home/catalog.db-journal"),
         ("hundred_partitions", r".*syncfs.*"),
         ("hbase_put", r".*\.log"),
+        ("sqoop_job", r"home/work/\w+/\d+"),
     ],
 )
-def test_the_simulation_notices_a_missing_sync(name, synced, tmp_path):
-    trial = Trial(tmp_path, name)
+def test_the_simulation_notices_a_missing_sync(trial, synced):
     changes = [it for it in trial.changes if it.kind != "sync" or not re.fullmatch(rf"(\w+ )?{synced}", it.said)]
     assert len(changes) < len(trial.changes)
     assert any(trial.fault(changes, trial.random.randrange(len(changes)) + 1) for _ in range(600))

@@ -2,17 +2,11 @@
 
 use rdkafka::Message;
 use skep_core::strings;
+use skep_formats::read_avro_long as long;
 
 use super::settings::Kafka;
 use crate::event::{Events, Headers, TIMESTAMP};
 use crate::log;
-
-/// Avro's zigzag number.
-fn long(bytes: &mut &[u8]) -> Option<i64> {
-    let number = bytes.split_off(..=bytes.iter().take(10).position(|byte| *byte < 0x80)?)?;
-    let zigzag = number.iter().rev().fold(0u64, |sum, byte| sum << 7 | u64::from(byte & 0x7f));
-    Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
-}
 
 fn sized<'b>(bytes: &mut &'b [u8]) -> Option<&'b [u8]> {
     let length = usize::try_from(long(bytes)?).ok()?;
@@ -20,7 +14,7 @@ fn sized<'b>(bytes: &mut &'b [u8]) -> Option<&'b [u8]> {
 }
 
 /// What Flume's Kafka sink and channel write: Avro's map of headers, and then the body.
-fn flume_event(mut bytes: &[u8]) -> Option<(Headers, &[u8])> {
+pub fn flume_event(mut bytes: &[u8]) -> Option<(Headers, &[u8])> {
     let (bytes, mut headers) = (&mut bytes, Headers::new());
     loop {
         let count = long(bytes)?;

@@ -1,6 +1,6 @@
 //! PostgreSQL.
 
-mod values;
+pub mod values;
 
 use std::pin::pin;
 

@@ -1,67 +1,24 @@
-//! The `TAILDIR` source: follows logs as they grow. A file is known by its identity, so a new name changes nothing.
+//! One look after another at the logs: which are new, which have been rotated or truncated, and what has been added.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use skep_core::{IoContext, Result};
 
-use super::cursor::{Cursor, Reading, Stamp, age, is_finished, stamp};
-use super::folder;
+use super::Taildir;
 use super::position_file::{self, Position};
-use super::rotation::{Found, Group};
-use super::watch::Watch;
-use super::{Source, text};
+use super::rotation::Found;
 use crate::channel::{Batch, Outlet, Stage};
-use crate::config::Section;
 use crate::event::Events;
 use crate::log;
+use crate::source::cursor::{Cursor, Reading, Stamp, age, is_finished, stamp};
+use crate::source::{folder, text};
 
 /// How long a copy of a log waits for the log to be truncated.
 const COPY_PATIENCE: Duration = Duration::from_secs(10);
-const USUAL_PAUSE: Duration = Duration::from_millis(250);
-
-struct Taildir {
-    groups: Vec<Group>,
-    position_file: String,
-    input: String,
-    skips_to_end: bool,
-    path_header: Option<String>,
-    has_offset_header: bool,
-    idle_timeout: Duration,
-    position_interval: Duration,
-}
-
-pub fn configure(section: &Section) -> Result<Box<dyn Source>> {
-    section.required("filegroups")?;
-    let groups = section
-        .names("filegroups")
-        .into_iter()
-        .map(|name| Group::configure(section, name))
-        .collect::<Result<Vec<_>>>()?;
-    let named = section.optional("positionFile", folder::absolute)?;
-    // Sources that share the default file have nothing to do with each other.
-    let input = match &named {
-        Some(path) => format!("the position file `{path}'"),
-        None => format!("the logs `{}'", groups.iter().map(|group| &*group.path).collect::<Vec<_>>().join(" ")),
-    };
-    let default = || folder::as_text(std::env::home_dir().unwrap_or_default().join(".flume/taildir_position.json"));
-    let path_header = section.text("fileHeaderKey").unwrap_or("file");
-    section.tuning("batchSize maxBatchCount backoffSleepIncrement maxBackoffSleep")?;
-    section.flag("cachePatternMatching", true)?;
-    Ok(Box::new(Taildir {
-        groups,
-        position_file: named.unwrap_or_else(default),
-        input,
-        skips_to_end: section.flag("skipToEnd", false)?,
-        path_header: section.flag("fileHeader", false)?.then(|| path_header.to_owned()),
-        has_offset_header: section.flag("byteOffsetHeader", false)?,
-        idle_timeout: section.milliseconds("idleTimeout", 120_000)?,
-        position_interval: section.milliseconds("writePosInterval", 3000)?,
-    }))
-}
 
 /// Its cursor's path is the last name under which it matched.
 struct Log {
@@ -97,62 +54,45 @@ fn inode(identity: &str) -> u64 {
     identity.split('@').next().and_then(|inode| inode.parse().ok()).unwrap_or_default()
 }
 
-struct Tailer {
-    settings: Taildir,
-    outlet: Outlet,
+pub struct Tailer {
+    pub(super) settings: Taildir,
+    pub outlet: Outlet,
     /// By identity.
     logs: HashMap<String, Log>,
     /// For each group, when it was first followed, in milliseconds. What was rotated before then is not wanted.
     followed_since: Vec<Option<u64>>,
     /// Flume's positions, for the groups that are new.
     inherited: Vec<Position>,
-    is_busy: bool,
+    pub is_busy: bool,
 }
 
-impl Source for Taildir {
-    fn input(&self) -> Option<String> {
-        Some(self.input.clone())
-    }
-
-    fn run(mut self: Box<Self>, outlet: Outlet) -> Result<()> {
+impl Tailer {
+    pub(super) fn new(mut settings: Taildir, outlet: Outlet) -> Result<Self> {
         // A group's mark is named by its path, and has its time in place of an offset.
         let (groups, logs): (HashMap<_, _>, _) =
             outlet.marks::<Cursor>()?.into_iter().partition(|(name, _)| name.starts_with('/'));
         let followed_since: Vec<_> =
-            self.groups.iter().map(|group| groups.get(&group.path).map(|mark| mark.offset)).collect();
+            settings.groups.iter().map(|group| groups.get(&group.path).map(|mark| mark.offset)).collect();
         let inherited =
-            if followed_since.contains(&None) { position_file::read(&self.position_file)? } else { Vec::new() };
+            if followed_since.contains(&None) { position_file::read(&settings.position_file)? } else { Vec::new() };
         // That is how Flume is told to start over. But the file is often in /tmp, where it goes unasked.
-        if !logs.is_empty() && !folder::on_disk(&self.position_file).exists() {
+        if !logs.is_empty() && !folder::on_disk(&settings.position_file).exists() {
             log::warn(format!(
                 "`{}' is gone, but no line is read twice; to start over, name another positionFile",
-                self.position_file
+                settings.position_file
             ));
         }
         // The marks of logs that the configuration no longer names are kept, in case it does again.
         let logs =
-            logs.into_iter().filter(|(_, cursor)| self.groups.iter_mut().any(|group| group.matches(&cursor.path)));
+            logs.into_iter().filter(|(_, cursor)| settings.groups.iter_mut().any(|group| group.matches(&cursor.path)));
         let logs = logs.map(|(identity, cursor)| (identity, cursor.into())).collect();
-        let mut tailer = Tailer { settings: *self, outlet, logs, followed_since, inherited, is_busy: false };
-        let (mut watch, mut unsaved_since) = (Watch::new(USUAL_PAUSE), None);
-        loop {
-            tailer.look()?;
-            if tailer.is_busy {
-                unsaved_since.get_or_insert_with(Instant::now);
-            }
-            let (folders, stop) = (tailer.settings.groups.iter().map(|group| &*group.folder), &*tailer.outlet.stop);
-            let stops = watch.pause(std::mem::take(&mut tailer.is_busy), tailer.logs.len(), folders, [stop, stop]);
-            if stops || unsaved_since.take_if(|since| since.elapsed() >= tailer.settings.position_interval).is_some() {
-                tailer.save_position_file()?;
-            }
-            if stops {
-                return Ok(());
-            }
-        }
+        Ok(Self { settings, outlet, logs, followed_since, inherited, is_busy: false })
     }
-}
 
-impl Tailer {
+    pub fn log_count(&self) -> usize {
+        self.logs.len()
+    }
+
     /// Oldest first. Tells also whether every folder could be read.
     fn find(&mut self) -> (Vec<Found>, bool) {
         let inodes: HashSet<_> = self.logs.keys().map(|identity| inode(identity)).collect();
@@ -172,7 +112,7 @@ impl Tailer {
         (found, is_whole)
     }
 
-    fn look(&mut self) -> Result<()> {
+    pub fn look(&mut self) -> Result<()> {
         // The cursors that truncated logs had, which their copies inherit in the same batch.
         let (mut orphans, mut batch, started) = (Vec::new(), Batch::default(), log::now() as u64);
         let (found, is_whole, copies) = loop {
@@ -330,7 +270,7 @@ impl Tailer {
     }
 
     /// It is never ahead of the checkpoint, so Flume would lose nothing by it.
-    fn save_position_file(&mut self) -> Result<()> {
+    pub fn save_position_file(&mut self) -> Result<()> {
         self.outlet.send_and_wait(Batch::default(), Stage::Durable)?;
         let position = |(identity, log): (&String, &Log)| Position {
             inode: inode(identity),

@@ -5,7 +5,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use skep_core::{Error, IoContext, Result};
 
-use super::folder::on_disk;
+use crate::source::folder::on_disk;
 
 #[derive(Serialize, Deserialize)]
 pub struct Position {

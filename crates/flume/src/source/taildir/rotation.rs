@@ -4,10 +4,10 @@ use std::fs::{File, Metadata};
 
 use skep_core::{Error, Result};
 
-use super::cursor::{Cursor, identity};
-use super::folder::{self, Listing, on_disk};
 use crate::config::{NamePattern, Section};
 use crate::event::Headers;
+use crate::source::cursor::{Cursor, identity};
+use crate::source::folder::{self, Listing, on_disk};
 
 /// The files of one folder whose names match a pattern.
 pub struct Group {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, new_null_array};
 use arrow::datatypes::SchemaRef;
-use datafusion::common::{Result, ScalarValue};
+use datafusion::common::Result;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::PhysicalExpr;
 use datafusion::physical_plan::aggregates::{PhysicalGroupBy, evaluate_group_by};
@@ -59,8 +59,7 @@ impl Coarse {
     fn of_nothing(&self, rows: &Grouping) -> Result<Vec<Result<RecordBatch>>> {
         let keys = rows.schema.fields()[..rows.keys.len()].iter().map(|key| new_null_array(key.data_type(), 1));
         let keys = RecordBatch::try_from_iter(keys.map(|key| ("", key)))?;
-        let states = rows.calls.iter().map(|call| call.create_accumulator()?.state()).collect::<Result<Vec<_>>>()?;
-        let states = states.iter().flatten().map(ScalarValue::to_array).collect::<Result<Vec<_>>>()?;
+        let states = rows.empty_states(1)?;
         let sets = evaluate_group_by(&self.sets, &keys)?.into_iter().zip(self.sets.groups());
         let row = |(keys, _)| Ok(RecordBatch::try_new(Arc::clone(&self.schema), [keys, states.clone()].concat())?);
         Ok(sets.filter(|(_, left_out)| !left_out.contains(&false)).map(row).collect())

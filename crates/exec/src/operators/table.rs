@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::Result;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
@@ -56,14 +56,9 @@ impl Grouping {
 
     /// The states of groups that have no rows.
     pub fn empty_states(&self, groups: usize) -> Result<Vec<ArrayRef>> {
-        let mut states = Vec::new();
-        for call in &self.calls {
-            let mut accumulator = call.create_groups_accumulator()?;
-            let none: Vec<_> = call.state_fields()?.iter().map(|field| new_empty_array(field.data_type())).collect();
-            accumulator.merge_batch(&none, &[], groups)?;
-            states.extend(accumulator.state(EmitTo::All)?);
-        }
-        Ok(states)
+        // An accumulator of many groups takes each of them to have had a row, and would give a sum of 0.
+        let states = self.calls.iter().map(|call| call.create_accumulator()?.state()).collect::<Result<Vec<_>>>()?;
+        states.iter().flatten().map(|state| state.to_array_of_size(groups)).collect()
     }
 }
 

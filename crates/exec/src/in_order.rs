@@ -6,13 +6,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::limit::GlobalLimitExec;
 use datafusion::physical_plan::stream::{RecordBatchReceiverStreamBuilder, RecordBatchStreamAdapter};
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties, replace_children_if_necessary,
+};
 use futures::StreamExt;
 
 /// How many batches a partition may run ahead.
@@ -32,32 +34,31 @@ const INDEPENDENT: [&str; 10] = [
     "PlaceholderRowExec",
 ];
 
-pub fn keep_file_order(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    let replaced = plan.transform_up(|plan| {
-        let Some(merge) = plan.downcast_ref::<CoalescePartitionsExec>() else { return Ok(Transformed::no(plan)) };
-        if merge.input().exists(|operator| Ok(!INDEPENDENT.contains(&operator.name())))? {
-            return Ok(Transformed::no(plan));
-        }
-        let ordered =
-            Arc::new(InOrderExec { input: Arc::clone(merge.input()), properties: Arc::clone(plan.properties()) });
-        Ok(Transformed::yes(if plan.fetch().is_some() {
-            Arc::new(GlobalLimitExec::new(ordered, 0, plan.fetch())) as _
-        } else {
-            ordered as _
-        }))
-    });
-    Ok(replaced?.data)
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// A join takes all of its held side, so later partitions would only wait for the first. That side is left in any order,
+/// unless the input `is_small`.
+pub fn keep_file_order(plan: Plan, is_small: bool) -> Result<Plan> {
+    fn below(plan: Plan, is_small: bool) -> Result<Plan> {
+        let holds = !is_small && plan.is::<HashJoinExec>();
+        let child = |(at, child): (usize, &Plan)| match holds && at == 0 && child.fetch().is_none() {
+            true => below(Arc::clone(child), is_small),
+            false => keep_file_order(Arc::clone(child), is_small),
+        };
+        let children = plan.children().into_iter().enumerate().map(child).collect::<Result<_>>()?;
+        replace_children_if_necessary(plan, children)
+    }
+    in_order(below(plan, is_small)?)
 }
 
-/// A join takes all of its held side, so later partitions would only wait for the first.
-pub fn hold_in_any_order(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    let replaced = plan.transform_up(|plan| {
-        let Some(join) = plan.downcast_ref::<HashJoinExec>() else { return Ok(Transformed::no(plan)) };
-        let Some(held) = join.left().downcast_ref::<InOrderExec>() else { return Ok(Transformed::no(plan)) };
-        let sides = vec![Arc::new(CoalescePartitionsExec::new(Arc::clone(&held.input))) as _, Arc::clone(join.right())];
-        join.builder().with_new_children(sides)?.build_exec().map(Transformed::yes)
-    });
-    Ok(replaced?.data)
+/// The same for the top operator alone.
+pub fn in_order(plan: Plan) -> Result<Plan> {
+    let Some(merge) = plan.downcast_ref::<CoalescePartitionsExec>() else { return Ok(plan) };
+    if merge.input().exists(|operator| Ok(!INDEPENDENT.contains(&operator.name())))? {
+        return Ok(plan);
+    }
+    let ordered = Arc::new(InOrderExec { input: Arc::clone(merge.input()), properties: Arc::clone(plan.properties()) });
+    Ok(if plan.fetch().is_some() { Arc::new(GlobalLimitExec::new(ordered, 0, plan.fetch())) } else { ordered })
 }
 
 #[derive(Debug)]

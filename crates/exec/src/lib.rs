@@ -169,10 +169,8 @@ impl Engine {
         let planner =
             DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(transform::Planner { has_many_splits })]);
         let plan = self.runtime.block_on(planner.create_physical_plan(&listed.plan, state)).map_err(from_engine)?;
-        let plan =
-            window::use_positional(plan, &listed.budget).and_then(in_order::keep_file_order).map_err(from_engine)?;
-        let plan =
-            if listed.bytes < SMALL_INPUT { plan } else { in_order::hold_in_any_order(plan).map_err(from_engine)? };
+        let plan = window::use_positional(plan, &listed.budget).map_err(from_engine)?;
+        let plan = in_order::keep_file_order(plan, listed.bytes < SMALL_INPUT).map_err(from_engine)?;
         let plan = operators::use_own(plan, &listed.budget).map_err(from_engine)?;
         let plan = exchange::use_own(plan, &listed.budget).map_err(from_engine)?;
         let plan = if self.cancel.is_some() { cancel::add_pauses(plan).map_err(from_engine)? } else { plan };
@@ -212,8 +210,7 @@ impl Prepared {
     /// With all its rows in one partition.
     fn merged(mut self) -> Result<Self> {
         if self.plan.output_partitioning().partition_count() > 1 {
-            self.plan =
-                in_order::keep_file_order(Arc::new(CoalescePartitionsExec::new(self.plan))).map_err(from_engine)?;
+            self.plan = in_order::in_order(Arc::new(CoalescePartitionsExec::new(self.plan))).map_err(from_engine)?;
         }
         Ok(self)
     }

@@ -23,6 +23,13 @@ pub struct Pieces {
     ahead: Range<u64>,
 }
 
+/// The runtime keeps the last task that a thread has woken for that thread, until the one that it is running pauses. A scan
+/// may never pause, so the other partitions of a join, woken when its table is ready, would wait beside idle threads. An empty
+/// task takes that place, and sends its holder to the queue that all threads take from.
+fn release_woken_task() {
+    tokio::spawn(async {});
+}
+
 impl Pieces {
     pub fn new(
         listing: Arc<Listing>,
@@ -37,6 +44,7 @@ impl Pieces {
     }
 
     pub fn next(&mut self) -> Result<Option<RecordBatch>> {
+        release_woken_task();
         loop {
             let open = |split: Split| {
                 self.ahead = split.1.clone();

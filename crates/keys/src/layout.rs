@@ -213,9 +213,23 @@ fn pack_strings(
     strings: &BinaryViewArray,
 ) -> Vec<usize> {
     let (room, mut too_long) = (value.width / 8, Vec::new());
+    if strings.lengths().fold(0, u32::max) as usize <= room.min(INLINE) {
+        let views = || strings.views().iter();
+        if value.word == tag.word && room <= 8 {
+            put(packed, words, *value, views().map(|view| (view >> 32) as u64 | u64::from(*view as u32) << tag.shift));
+            return too_long;
+        }
+        let places = [tag.word, value.word, value.word + usize::from(room > 8)];
+        assert!(places.iter().all(|place| *place < words));
+        for (key, view) in packed.chunks_exact_mut(words).zip(views()) {
+            key[places[0]] |= u64::from(*view as u32) << tag.shift;
+            key[places[1]] |= (view >> 32) as u64;
+            key[places[2]] |= (view >> 96) as u64;
+        }
+        return too_long;
+    }
     let sources =
         Vec::from_iter([strings.views().inner()].into_iter().chain(strings.data_buffers()).map(Buffer::as_slice));
-    let are_inline = room <= 16 && strings.lengths().fold(0, u32::max) as usize <= INLINE;
     for (row, (key, &view)) in packed.chunks_exact_mut(words).zip(strings.views()).enumerate() {
         let length = view as u32 as usize;
         if length > room {
@@ -223,11 +237,6 @@ fn pack_strings(
             continue;
         }
         key[tag.word] |= (length as u64) << tag.shift;
-        if are_inline {
-            key[value.word] |= (view >> 32) as u64;
-            key[value.word + usize::from(room > 8)] |= (view >> 96) as u64;
-            continue;
-        }
         // Short and long strings are read alike, since a branch between them would often mispredict.
         let source = select_unpredictable(length > INLINE, (view >> 64) as u32 as usize + 1, 0);
         let start = select_unpredictable(length > INLINE, (view >> 96) as usize, 16 * row + 4);

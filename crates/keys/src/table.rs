@@ -88,6 +88,13 @@ fn is_same(a: &[u64], b: &[u64]) -> bool {
     a.iter().zip(b).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
 }
 
+/// A bit for each key that is the same as the one before it.
+#[inline(always)]
+fn repeats(keys: &[u64], words: usize) -> u64 {
+    let pairs = keys.chunks_exact(words).zip(keys[words..].chunks_exact(words));
+    pairs.rfold(0, |bits, (before, key)| (bits | u64::from(is_same(before, key))) << 1)
+}
+
 /// The positions of the bits that are set.
 #[inline(always)]
 fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
@@ -140,9 +147,12 @@ impl Table {
         for stride in keys.chunks(STRIDE * words) {
             self.grow::<WORDS>(stored);
             let (start, (hashes, misses)) = (numbers.len(), self.guess(stored, stride, words, numbers));
-            for row in ones(misses) {
+            // Sorted rows bring new keys in runs, and a branch on where each run ends would often mispredict.
+            let repeats = if misses & misses >> 1 != 0 { misses & repeats(stride, words) } else { 0 };
+            for row in ones(misses & !repeats) {
                 numbers[start + row] = self.place(stored, &stride[row * words..][..words], hashes[row]);
             }
+            ones(repeats).for_each(|row| numbers[start + row] = numbers[start + row - 1]);
         }
     }
 
@@ -230,7 +240,9 @@ impl Table {
     fn rebuild<const WORDS: usize>(&mut self, stored: &Blocks, size: usize) {
         let (words, mut count) = (if WORDS == 0 { stored.words } else { WORDS }, 0);
         self.slots = Vec::new();
-        (self.slots, self.mask) = (vec![0; size + NEAR], size as u32 - 1);
+        // Fresh memory that is read before it is written takes two faults, and the second interrupts every other thread.
+        (self.slots, self.mask) =
+            (Vec::from_iter(std::iter::repeat_n(std::hint::black_box(0), size + NEAR)), size as u32 - 1);
         for stride in stored.blocks.iter().flat_map(|block| block.chunks(STRIDE * words)) {
             for &(mut at, tag) in &self.hash_all(stride.chunks_exact(words))[..stride.len() / words] {
                 while self.slots[at as usize] != 0 {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Huge pages pay for themselves once the operators hold this much.
 const MUCH: usize = 512 << 20;
+const PLENTY: usize = 8 << 30;
 
 static HAS_SMALL_PAGES: AtomicBool = AtomicBool::new(false);
 
@@ -25,6 +26,15 @@ fn refuse_huge_pages(refuses: bool) {
 pub fn start_with_small_pages() {
     HAS_SMALL_PAGES.store(true, Relaxed);
     refuse_huge_pages(true);
+}
+
+/// The allocator gives free pages back after 10 ms, and the next table or sort then pays to touch them again. With memory to
+/// spare, it keeps them for longer.
+pub fn suit(limit: usize) {
+    /// `mi_option_purge_delay`, which the bindings do not name.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: it sets a number, which other threads only read.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, if limit >= PLENTY { 500 } else { 10 }) }
 }
 
 /// For each step by which what a statement holds has changed.

@@ -51,6 +51,7 @@ impl Budget {
     pub fn new(settings: &Settings, folder: PathBuf) -> Arc<Self> {
         let limit =
             Some(settings.size(&MEMORY_LIMIT)).filter(|limit| *limit > 0).unwrap_or_else(|| available() / 3 * 2);
+        allocator::suit(limit);
         Arc::new(Self { limit, folder, held: AtomicUsize::new(0), holders: AtomicUsize::new(0) })
     }
 

@@ -3,6 +3,7 @@
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use skep_core::Result;
+use skep_values::wide;
 use skep_values::word::ONES;
 
 /// Positions of rows, rising. Nothing stands for all of them.
@@ -57,7 +58,7 @@ impl Decoded {
 #[inline]
 pub fn gather<T: Copy, U>(values: &[T], picks: Picks, convert: impl Fn(T) -> U) -> Vec<U> {
     match picks {
-        None => values.iter().map(|value| convert(*value)).collect(),
+        None => wide::collect(values.iter().map(move |value| convert(*value))),
         Some(picks) => picks.iter().map(|at| convert(values[*at as usize])).collect(),
     }
 }

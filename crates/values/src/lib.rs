@@ -15,6 +15,7 @@ pub mod sentences;
 pub mod time;
 pub mod url;
 pub mod utf8;
+pub mod wide;
 pub mod word;
 pub mod xpath;
 pub mod zone;

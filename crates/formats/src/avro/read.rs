@@ -104,13 +104,13 @@ impl AvroReader {
             Packing::Stream(class) => Codec::of_class(class)?.unpack_into(stored, &mut self.piece)?,
             Packing::Xz => codec::read_all(liblzma::bufread::XzDecoder::new(stored), &mut self.piece)?,
             Packing::Snappy => {
-                let plain = stored.split_last_chunk().and_then(|(packed, checksum)| {
-                    // No block of Snappy's grows by more than this.
-                    snap::raw::decompress_len(packed).ok().filter(|length| *length <= 32 * packed.len())?;
-                    let plain = snap::raw::Decoder::new().decompress_vec(packed).ok()?;
-                    (crc32fast::hash(&plain).to_be_bytes() == *checksum).then_some(plain)
+                let is_sound = stored.split_last_chunk().is_some_and(|(packed, checksum)| {
+                    codec::snappy::unpack_onto(packed, &mut self.piece).is_some()
+                        && crc32fast::hash(&self.piece[before..]).to_be_bytes() == *checksum
                 });
-                self.piece.extend(plain.ok_or_else(|| self.frames.damaged("a block does not unpack"))?);
+                if !is_sound {
+                    return Err(self.frames.damaged("a block does not unpack"));
+                }
             }
         }
         if rows > (self.piece.len() - before).max(MOST_EMPTY_VALUES) {

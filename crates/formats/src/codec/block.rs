@@ -4,6 +4,7 @@ use std::io::Write;
 
 use skep_core::Result;
 
+use super::snappy;
 use crate::{failed, guard};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,13 +19,16 @@ pub enum Block {
 impl Block {
     /// Appends `plain`, packed.
     pub fn pack(self, plain: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        let bound = snap::raw::max_compress_len(plain.len()).max(lz4_flex::block::get_maximum_output_size(plain.len()));
+        let bound = lz4_flex::block::get_maximum_output_size(plain.len());
         match self {
             Self::Deflate => {
                 let mut encoder = flate2::write::DeflateEncoder::new(out, flate2::Compression::new(4));
                 encoder.write_all(plain).and_then(|()| encoder.try_finish()).map_err(failed)
             }
-            Self::Snappy => fill(out, bound, |room| snap::raw::Encoder::new().compress(plain, room).map_err(failed)),
+            Self::Snappy => {
+                snappy::pack(plain, out);
+                Ok(())
+            }
             Self::Lzo => {
                 super::lzo::pack(plain, out);
                 Ok(())
@@ -32,6 +36,11 @@ impl Block {
             Self::Lz4 => fill(out, bound, |room| lz4_flex::block::compress_into(plain, room).map_err(failed)),
             Self::Zstd => fill(out, bound + 128, |room| zstd::bulk::compress_to_buffer(plain, room, 3).map_err(failed)),
         }
+    }
+
+    /// No sound block grows to more.
+    pub fn most_unpacked(self, packed: &[u8]) -> usize {
+        if self == Self::Snappy { snappy::size(packed).unwrap_or(0) } else { packed.len() << 15 }
     }
 
     /// Gives the length of the result, or nothing if the block is malformed or does not fit.
@@ -42,7 +51,7 @@ impl Block {
                 let status = inflater.decompress(packed, room, flate2::FlushDecompress::Finish).ok()?;
                 (status == flate2::Status::StreamEnd).then(|| inflater.total_out() as usize)
             }
-            Self::Snappy => snap::raw::Decoder::new().decompress(packed, room).ok(),
+            Self::Snappy => snappy::unpack(packed, room),
             Self::Lzo => {
                 let plain = guard::contain(|| lzokay_native::decompress_all(packed, Some(room.len())))?.ok()?;
                 room.get_mut(..plain.len())?.copy_from_slice(&plain);

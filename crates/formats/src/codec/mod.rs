@@ -3,6 +3,7 @@
 pub(crate) mod block;
 mod chunked;
 mod lzo;
+pub(crate) mod snappy;
 mod zip;
 
 use std::io::{self, BufRead, BufReader, Read, Write};

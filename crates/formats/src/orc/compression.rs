@@ -45,6 +45,11 @@ impl Compression {
 
     /// Appends `plain` as blocks.
     pub fn pack(self, plain: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        self.pack_unless(&mut 0, plain, out)
+    }
+
+    /// So many blocks are `untried`: they are stored as they are, like the one before them.
+    fn pack_unless(self, untried: &mut u8, plain: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let Some(codec) = self.0 else {
             out.extend_from_slice(plain);
             return Ok(());
@@ -52,10 +57,13 @@ impl Compression {
         for block in plain.chunks(BLOCK) {
             let start = out.len() + 3;
             out.resize(start, 0);
-            codec.pack(block, out)?;
-            // A block that hardly shrinks is not worth unpacking.
-            let is_original = out.len() - start >= block.len() - block.len() / 16;
+            if *untried == 0 {
+                codec.pack(block, out)?;
+            }
+            // A block that hardly shrinks is not worth unpacking. This keeps a file within a tenth of what it could be.
+            let is_original = *untried > 0 || out.len() - start >= block.len() - block.len() / 12;
             if is_original {
+                *untried = untried.checked_sub(1).unwrap_or(3);
                 out.truncate(start);
                 out.extend_from_slice(block);
             }
@@ -73,19 +81,20 @@ pub struct OutStream {
     pub pending: Vec<u8>,
     packed: Vec<u8>,
     packed_from: usize,
+    untried: u8,
     /// The size before compression at the start of each group of rows.
     marks: Vec<usize>,
 }
 
 impl OutStream {
     pub fn new(compression: Compression) -> Self {
-        Self { compression, pending: Vec::new(), packed: Vec::new(), packed_from: 0, marks: Vec::new() }
+        Self { compression, pending: Vec::new(), packed: Vec::new(), packed_from: 0, untried: 0, marks: Vec::new() }
     }
 
     /// Compresses the blocks that are full, while they are still in the cache.
     pub fn settle(&mut self) -> Result<()> {
         let whole = self.pending.len() / BLOCK * BLOCK;
-        self.compression.pack(&self.pending[..whole], &mut self.packed)?;
+        self.compression.pack_unless(&mut self.untried, &self.pending[..whole], &mut self.packed)?;
         self.pending.drain(..whole);
         self.packed_from += whole;
         Ok(())
@@ -205,13 +214,19 @@ impl InStream {
         self.take(if self.source.compression == Compression::NONE { 0 } else { positions.next()? }).map(drop)
     }
 
-    fn read_raw(&mut self, count: u64) -> Result<()> {
+    /// Where in the file the next `count` bytes are.
+    fn pass(&mut self, count: u64) -> Result<Range<u64>> {
         if count > self.unread.end - self.unread.start {
             return Err(damaged("a block runs past its stream"));
         }
-        self.block.clear();
         self.unread.start += count;
-        self.source.input.read_into(self.unread.start - count..self.unread.start, &mut self.block).map_err(failed)
+        Ok(self.unread.start - count..self.unread.start)
+    }
+
+    fn read_raw(&mut self, count: u64) -> Result<()> {
+        let range = self.pass(count)?;
+        self.block.clear();
+        self.source.input.read_into(range, &mut self.block).map_err(failed)
     }
 
     fn read_block(&mut self) -> Result<()> {
@@ -222,25 +237,26 @@ impl InStream {
             self.read_raw(3)?;
             read_header(&[self.block[0], self.block[1], self.block[2]])
         };
-        self.read_raw(length)?;
         if self.ready.start > 0 {
             self.buffer.copy_within(self.ready.clone(), 0);
             self.ready = 0..self.ready.len();
         }
         self.newest = Some((offset, self.ready.end));
-        // No codec here expands a small block by more than this, and a small stream should not cost a whole block.
-        let most = if is_original { self.block.len() } else { self.source.block_size.min(self.block.len() << 15) };
+        let Some(codec) = self.source.compression.0.filter(|_| !is_original) else {
+            let range = self.pass(length)?;
+            self.buffer.truncate(self.ready.end);
+            self.source.input.read_into(range, &mut self.buffer).map_err(failed)?;
+            self.ready.end = self.buffer.len();
+            return Ok(());
+        };
+        self.read_raw(length)?;
+        // A small stream should not cost a whole block.
+        let most = self.source.block_size.min(codec.most_unpacked(&self.block));
         if self.buffer.len() < self.ready.end + most {
             self.buffer.resize(self.ready.end + most, 0);
         }
         let room = &mut self.buffer[self.ready.end..];
-        self.ready.end += match self.source.compression.0.filter(|_| !is_original) {
-            Some(codec) => codec.unpack(&self.block, room).ok_or_else(|| damaged("a block does not decompress"))?,
-            None => {
-                room[..most].copy_from_slice(&self.block);
-                most
-            }
-        };
+        self.ready.end += codec.unpack(&self.block, room).ok_or_else(|| damaged("a block does not decompress"))?;
         Ok(())
     }
 }

@@ -1,10 +1,11 @@
 //! Run-length encoding of integers. Both versions are read, and version 2 is written.
 
 use skep_core::Result;
+use skep_values::wide;
 
 use super::compression::{InStream, Positions};
-use super::damaged;
 use super::runs::{read_varint, write_varint};
+use super::{bits, damaged};
 
 const LONGEST_RUN: usize = 512;
 /// A shorter run of equal values saves less than the extra headers cost.
@@ -16,7 +17,7 @@ const PATCHED_BASE: u8 = 2;
 const DELTA: u8 = 3;
 
 /// The bit width that each five-bit code stands for.
-const WIDTHS: [u8; 32] = [
+pub const WIDTHS: [u8; 32] = [
     1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56,
     64,
 ];
@@ -30,7 +31,7 @@ fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
-fn unzigzag(value: u64) -> i64 {
+pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
@@ -47,39 +48,13 @@ fn pack(values: impl Iterator<Item = u64>, width: u8, out: &mut Vec<u8>) {
 }
 
 fn unpack(stream: &mut InStream, width: u8, count: usize, out: &mut Vec<i64>) -> Result<()> {
-    let bytes = stream.take((count * usize::from(width)).div_ceil(8))?;
-    macro_rules! by_width {
-        ($($width:literal)*) => {
-            match width {
-                $($width => unpack_eights::<$width>(bytes, count, out),)*
-                _ => unpack_eights::<64>(bytes, count, out),
-            }
-        };
+    let size = (count * usize::from(width)).div_ceil(8);
+    if let bytes = stream.peek(size)?
+        && bytes.len() >= size
+    {
+        bits::unpack(bytes, width, count, out);
     }
-    by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 26 28 30 32 40 48 56);
-    Ok(())
-}
-
-/// Eight values fill `WIDTH` bytes, so with that known, all their offsets and shifts are.
-fn unpack_eights<const WIDTH: usize>(bytes: &[u8], count: usize, out: &mut Vec<i64>) {
-    // Widths above 32 are whole bytes, so one load of eight bytes always holds a value.
-    let eight = |bytes: &[u8]| -> [i64; 8] {
-        let word = |at: usize| u64::from_be_bytes(bytes[at * WIDTH / 8..].first_chunk().copied().unwrap_or_default());
-        std::array::from_fn(|at| (word(at) << (at * WIDTH % 8) >> (64 - WIDTH)) as i64)
-    };
-    let end = out.len() + count;
-    out.reserve(count + 8);
-    for start in (0..count.div_ceil(8)).map(|eighth| eighth * WIDTH) {
-        out.extend(match bytes.get(start..start + WIDTH + 8) {
-            Some(enough) => eight(enough),
-            None => {
-                let mut padded = [0; 64 + 8];
-                padded[..bytes.len() - start].copy_from_slice(&bytes[start..]);
-                eight(&padded)
-            }
-        });
-    }
-    out.truncate(end);
+    stream.take(size).map(drop)
 }
 
 pub fn write(mut values: &[i64], signed: bool, out: &mut Vec<u8>) {
@@ -173,7 +148,7 @@ impl IntegerDecoder {
 
     fn push_steps(&mut self, base: i64, step: i64, count: usize) {
         match step {
-            0 => self.decoded.resize(self.decoded.len() + count, base),
+            0 => wide::extend(&mut self.decoded, (0..count).map(move |_| base)),
             _ => self.decoded.extend((0..count as i64).map(|at| base.wrapping_add(step.wrapping_mul(at)))),
         }
     }
@@ -207,7 +182,7 @@ impl IntegerDecoder {
             DIRECT => {
                 unpack(&mut self.stream, WIDTHS[code], count, &mut self.decoded)?;
                 if self.signed {
-                    self.decoded[start..].iter_mut().for_each(|value| *value = unzigzag(*value as u64));
+                    wide::update(&mut self.decoded[start..], |value| unzigzag(value as u64));
                 }
             }
             PATCHED_BASE => self.read_patched(WIDTHS[code], count)?,
@@ -216,9 +191,12 @@ impl IntegerDecoder {
                 self.push_steps(base, step, if code == 0 { count } else { count.min(2) });
                 if code > 0 && count > 2 {
                     unpack(&mut self.stream, WIDTHS[code], count - 2, &mut self.decoded)?;
-                    let mut previous = base.wrapping_add(step);
-                    for value in &mut self.decoded[start + 2..] {
-                        previous = if step < 0 { previous.wrapping_sub(*value) } else { previous.wrapping_add(*value) };
+                    let (mut previous, differences) = (base.wrapping_add(step), &mut self.decoded[start + 2..]);
+                    if step < 0 {
+                        wide::update(differences, i64::wrapping_neg);
+                    }
+                    for value in differences {
+                        previous = previous.wrapping_add(*value);
                         *value = previous;
                     }
                 }

@@ -1,5 +1,6 @@
 //! ORC, version 0.12 as Hive writes it. Version 0.11 is read too.
 
+mod bits;
 mod bloom;
 mod compression;
 mod integers;

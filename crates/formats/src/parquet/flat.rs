@@ -14,6 +14,7 @@ use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::ColumnDescPtr;
 use skep_core::{Error, Result, Type};
+use skep_values::wide;
 
 use super::leaf::Leaf;
 use super::runs::Runs;
@@ -218,7 +219,7 @@ impl Flat {
             Values::Plain(bytes) => plain(&self.column, leaf, bytes, count, picks)?,
             Values::Entries(entries) => {
                 let entries = gather(entries.take(count)?, picks, |entry| entry);
-                let last = entries.iter().fold(0, |last, entry| last.max(*entry)) as usize;
+                let last = wide::fold(&entries, 0, u32::max) as usize;
                 let dictionary = self.dictionary.as_ref().filter(|dictionary| last < dictionary.len());
                 let dictionary = dictionary.ok_or_else(|| damaged("a page points outside its dictionary"))?;
                 arrow::compute::take(dictionary, &UInt32Array::from(entries), None)?

@@ -5,6 +5,7 @@ mod flat;
 mod layout;
 mod leaf;
 mod merge;
+mod pages;
 mod read;
 mod runs;
 mod write;

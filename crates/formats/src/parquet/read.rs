@@ -12,7 +12,6 @@ use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::Result as Outcome;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{SchemaDescriptor, Type as Node};
 use skep_core::table::Column;
 use skep_core::{Result, Type};
@@ -118,7 +117,7 @@ impl Group {
     }
 
     fn pages(&self, leaf: usize) -> Outcome<Box<dyn PageReader>> {
-        Ok(Box::new(SerializedPageReader::new(Arc::clone(&self.file), self.chunk(leaf), self.num_rows(), None)?))
+        super::pages::open(&self.file, self.chunk(leaf), self.num_rows())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Gathers each column's bytes and lengths, and writes them out a group at a time.
 
+use std::borrow::Cow;
+
 use arrow::array::ArrayRef;
 use skep_core::table::Column;
 use skep_core::{Result, strings};
@@ -43,8 +45,8 @@ impl RcWriter {
         })
     }
 
-    fn pack(&self, plain: Vec<u8>) -> Result<Vec<u8>> {
-        if let Some(codec) = self.codec { codec.pack(&plain) } else { Ok(plain) }
+    fn pack<'p>(&self, plain: &'p [u8]) -> Result<Cow<'p, [u8]>> {
+        self.codec.map_or(Ok(plain.into()), |codec| codec.pack(plain).map(Cow::Owned))
     }
 }
 
@@ -78,7 +80,7 @@ impl Writer for RcWriter {
             }));
         }
         self.rows += row_count(values);
-        if self.held() >= GROUP_SIZE { self.flush(out) } else { Ok(()) }
+        if self.held() >= GROUP_SIZE { self.write_group(out) } else { Ok(()) }
     }
 
     fn held(&self) -> usize {
@@ -86,6 +88,13 @@ impl Writer for RcWriter {
     }
 
     fn flush(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        self.write_group(out).map(|()| self.group.fill_with(Default::default))
+    }
+}
+
+impl RcWriter {
+    /// The buffers are kept for the next.
+    fn write_group(&mut self, out: &mut Vec<u8>) -> Result<()> {
         match self.header.take() {
             Some(header) => header.write(&self.marker, out),
             None if self.rows > 0 => writable::write_marker(&self.marker, out),
@@ -96,16 +105,20 @@ impl Writer for RcWriter {
         }
         let (mut key, mut stored) = (Vec::new(), Vec::new());
         write_long(std::mem::take(&mut self.rows) as i64, &mut key);
-        for (bytes, lengths) in std::mem::replace(&mut self.group, vec![Default::default(); self.columns.len()]) {
+        for (bytes, lengths) in &self.group {
             let (size, packed) = (bytes.len(), self.pack(bytes)?);
             [packed.len(), size].into_iter().for_each(|length| write_long(length as i64, &mut key));
-            write_text(&code_lengths(&lengths), &mut key);
+            write_text(&code_lengths(lengths), &mut key);
             stored.push(packed);
         }
-        let (size, key) = (key.len(), self.pack(key)?);
-        let whole = size + stored.iter().map(Vec::len).sum::<usize>();
+        let (size, key) = (key.len(), self.pack(&key)?);
+        let whole = size + stored.iter().map(|part| part.len()).sum::<usize>();
         [whole, size, key.len()].into_iter().for_each(|length| write_int(length, out));
         std::iter::once(key).chain(stored).for_each(|part| out.extend_from_slice(&part));
+        for (bytes, lengths) in &mut self.group {
+            bytes.clear();
+            lengths.clear();
+        }
         Ok(())
     }
 }

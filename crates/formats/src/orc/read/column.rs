@@ -8,6 +8,7 @@ use arrow::datatypes::*;
 use skep_core::page::Page;
 use skep_core::{Error, Result, Type};
 use skep_values::time::{SECOND, Zone};
+use skep_values::wide;
 
 use super::decimals;
 use super::stripe::OpenStripe;
@@ -153,7 +154,7 @@ impl ColumnDecoder {
             (Values::Strings { data, lengths }, _) => strings(ty, data, lengths.take(count)?, picks)?,
             (Values::Dictionary { entries, codes }, _) => {
                 let codes = gather(codes.take(count)?, picks, |code| code as u32);
-                if codes.iter().copied().max().is_some_and(|code| code as usize >= entries.len()) {
+                if !codes.is_empty() && wide::fold(&codes, 0, u32::max) as usize >= entries.len() {
                     return Err(damaged("a value is not in its dictionary"));
                 }
                 arrow::compute::take(entries, &UInt32Array::from(codes), None)?
@@ -196,7 +197,7 @@ impl ColumnDecoder {
 }
 
 fn total(lengths: &[i64]) -> Result<usize> {
-    let (sum, bits) = lengths.iter().fold((0i64, 0), |(sum, bits), length| (sum.wrapping_add(*length), bits | length));
+    let (sum, bits) = wide::fold(lengths, (0i64, 0), |(sum, bits), length| (sum.wrapping_add(length), bits | length));
     if (sum | bits) >> 31 == 0 { Ok(sum as usize) } else { Err(damaged("a length is out of range")) }
 }
 

@@ -3,13 +3,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, new_empty_array};
-use arrow::buffer::NullBuffer;
-use arrow::compute::filter;
-use arrow::datatypes::DataType;
+use arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, BooleanArray, Int64Array, UInt64Array, make_array, new_empty_array,
+};
+use arrow::buffer::{Buffer, NullBuffer};
+use arrow::compute::{concat, filter, take};
+use arrow::datatypes::{ArrowNativeType, DataType};
 use arrow::row::{RowConverter, SortField};
-use skep_core::Result;
 use skep_core::strings::BytesBuilder;
+use skep_core::{Error, Result};
 use skep_formats::nested;
 use skep_keys::Keys;
 
@@ -20,6 +22,9 @@ pub struct Bag {
     is_distinct: bool,
     /// In the order of arrival.
     items: Keys,
+    /// Takes the place of `items` for numbers that are only listed.
+    plain: Vec<ArrayRef>,
+    plain_count: usize,
     /// The group of each item, in runs as they came. A distinct item has its group in its key instead.
     groups: Vec<Vec<u32>>,
     /// For each item, its place in the order of the rows. Empty if the rows have no order.
@@ -32,12 +37,14 @@ impl Bag {
     pub fn new(ty: &DataType, is_distinct: bool) -> Result<Self> {
         let converter = (!skep_keys::can_hold(ty)).then(|| RowConverter::new(vec![SortField::new(ty.clone())]));
         let items = if is_distinct { Keys::distinct() } else { Keys::default() };
-        let (groups, positions, numbers, group_count) = Default::default();
+        let (plain, groups, positions, numbers, group_count) = Default::default();
         Ok(Self {
             ty: ty.clone(),
             converter: converter.transpose()?,
             is_distinct,
             items,
+            plain,
+            plain_count: 0,
             groups,
             positions,
             numbers,
@@ -47,7 +54,8 @@ impl Bag {
 
     /// With the copy that [`Self::lists`] makes.
     pub fn size(&self) -> usize {
-        2 * (self.items.size() + self.items.len() * size_of::<u32>() + size_of_val(&self.positions[..]))
+        let items = self.items.size() + self.plain_count * self.ty.primitive_width().unwrap_or(0);
+        2 * (items + (self.items.len() + self.plain_count) * size_of::<u32>() + size_of_val(&self.positions[..]))
     }
 
     fn encode(&self, values: &ArrayRef) -> Result<ArrayRef> {
@@ -58,6 +66,10 @@ impl Bag {
     }
 
     fn decode(&self, places: impl ExactSizeIterator<Item = usize> + Clone) -> Result<ArrayRef> {
+        if !self.plain.is_empty() {
+            let all = concat(&Vec::from_iter(self.plain.iter().map(AsRef::as_ref)))?;
+            return Ok(take(&all, &UInt64Array::from_iter_values(places.map(|place| place as u64)), None)?);
+        }
         match (self.items.columns(places)?.pop(), &self.converter) {
             (None, _) => Ok(new_empty_array(&self.ty)),
             (Some(values), None) => Ok(values),
@@ -83,8 +95,16 @@ impl Bag {
             let values = filter(values, &BooleanArray::new(present.into_inner(), None))?;
             return self.add(&values, &groups, positions.as_deref(), None);
         }
-        let encoded = [self.encode(values)?];
-        self.items.add_owned(&encoded, Some(groups).filter(|_| self.is_distinct), groups.len(), &mut self.numbers)?;
+        if !self.is_distinct && positions.is_none() && matches!(self.ty.primitive_width(), Some(4 | 8)) {
+            if self.plain_count + values.len() > i32::MAX as usize {
+                return Err(Error::execution("one thread holds more than two billion values"));
+            }
+            self.plain.push(Arc::clone(values));
+            self.plain_count += values.len();
+        } else {
+            let (encoded, owners) = ([self.encode(values)?], Some(groups).filter(|_| self.is_distinct));
+            self.items.add_owned(&encoded, owners, groups.len(), &mut self.numbers)?;
+        }
         if !self.is_distinct {
             self.groups.push(groups.iter().map(|group| *group as u32).collect());
             self.positions.extend_from_slice(positions.unwrap_or_default());
@@ -109,17 +129,38 @@ impl Bag {
         counts
     }
 
+    /// The plain items, group by group. Each group starts at its place in `ends`.
+    fn deal<T: ArrowNativeType>(&self, mut ends: Vec<u32>) -> Buffer {
+        let mut dealt = vec![T::default(); self.plain_count];
+        for (values, groups) in self.plain.iter().zip(&self.groups) {
+            for (value, group) in values.to_data().buffer::<T>(0).iter().zip(groups) {
+                let end = &mut ends[*group as usize];
+                dealt[*end as usize] = *value;
+                *end += 1;
+            }
+        }
+        Buffer::from_vec(dealt)
+    }
+
     /// For the first `groups`, a list of each one's values and a list of their positions.
     pub fn lists(&self, groups: usize) -> Result<[ArrayRef; 2]> {
         let counts = self.counts();
         let mut ends: Vec<_> =
             counts.iter().scan(0, |start, count| Some(std::mem::replace(start, *start + count))).collect();
+        let lengths = counts[..groups].iter().map(|count| *count as usize);
+        if !self.plain.is_empty() {
+            let values =
+                if self.ty.primitive_width() == Some(4) { self.deal::<u32>(ends) } else { self.deal::<u64>(ends) };
+            let values =
+                make_array(ArrayData::builder(self.ty.clone()).len(lengths.clone().sum()).add_buffer(values).build()?);
+            let none = nested::list(lengths.clone().map(|_| 0), new_empty_array(&DataType::Int64), None)?;
+            return Ok([nested::list(lengths, values, None)?, none]);
+        }
         let (mut order, mut item) = (vec![0u32; self.items.len()], 0);
         self.owners().for_each(|group| {
             order[ends[group] as usize] = item;
             (ends[group], item) = (ends[group] + 1, item + 1);
         });
-        let lengths = counts[..groups].iter().map(|count| *count as usize);
         order.truncate(lengths.clone().sum());
         let mut positions = Vec::new();
         if !self.positions.is_empty() {

@@ -4,10 +4,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use arrow::array::BooleanArray;
+use arrow::buffer::NullBuffer;
+use arrow::compute::{filter, filter_record_batch};
 use arrow::datatypes::SchemaRef;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{DataFusionError, JoinType, Result};
+use datafusion::common::{DataFusionError, JoinType, NullEquality, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
@@ -91,10 +94,21 @@ impl LargeJoinExec {
                 let keys: Vec<_> = self.join.on().iter().map(|(left, right)| Arc::clone([left, right][side])).collect();
                 let (mut scatter, batches) =
                     (Scatter::new(&self.budget, level), input.execute(partition, Arc::clone(context)));
+                // Rows that can have no partner would all crowd into one bucket.
+                let drops_nulls = self.join.null_equality() == NullEquality::NullEqualsNothing
+                    && <[bool; 2]>::from(self.join.join_type().on_lr_is_preserved())[side];
                 SpawnedTask::spawn(async move {
                     let mut batches = batches?;
                     while let Some(batch) = batches.try_next().await? {
-                        scatter.push(&batch, &crate::operators::evaluate_keys(&keys, &batch)?)?;
+                        let keys = crate::operators::evaluate_keys(&keys, &batch)?;
+                        let nulls = keys.iter().fold(None, |all, key| NullBuffer::union(all.as_ref(), key.nulls()));
+                        match nulls.filter(|_| drops_nulls).map(|nulls| BooleanArray::from(nulls.into_inner())) {
+                            Some(keep) => {
+                                let keys = keys.iter().map(|key| filter(key, &keep)).collect::<Result<Vec<_>, _>>()?;
+                                scatter.push(&filter_record_batch(&batch, &keep)?, &keys)?
+                            }
+                            None => scatter.push(&batch, &keys)?,
+                        }
                     }
                     scatter.into_buckets()
                 })

@@ -79,6 +79,10 @@ fn grouping(plan: &Plan, spread_by: Option<Vec<Arc<dyn PhysicalExpr>>>, budget: 
     };
     if let Some(sets) = sets {
         return super::sets::replacement(plan, input, grouping, sets).map(Some);
+    } else if *last.mode() == AggregateMode::Partial
+        && let Some(by_value) = super::counts::replacement(plan, &input, &grouping)?
+    {
+        return Ok(Some(by_value));
     }
     let grouping = Arc::new(grouping);
     Ok(Some(replace(plan, input, move || Ok(Box::new(Table::new(Arc::clone(&grouping))?)))))

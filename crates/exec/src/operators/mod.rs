@@ -2,6 +2,7 @@
 //! distributed and ordered.
 
 mod best;
+mod counts;
 mod group;
 mod merge;
 mod order;
@@ -19,6 +20,7 @@ use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties, displayable,
@@ -66,6 +68,11 @@ pub fn use_own(mut plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
             plan.transform_down(|plan| Ok(rule(&plan, budget)?.map_or(Transformed::no(plan), Transformed::yes)))?.data;
     }
     Ok(plan)
+}
+
+/// Whether its state is its result, whatever the order of the rows.
+pub fn is_plain_total(call: &AggregateFunctionExpr) -> bool {
+    ["count", "sum", "min", "max"].contains(&call.fun().name()) && !call.is_distinct()
 }
 
 pub fn evaluate<'e>(

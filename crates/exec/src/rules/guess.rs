@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use datafusion::common::JoinType;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -12,13 +14,14 @@ use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
 
 use crate::hbase::HBaseScanExec;
-use crate::scan::ScanExec;
+use crate::scan::{Sample, ScanExec};
 
 /// The share of rows that a filter or a grouping is taken to leave.
 const KEPT: f64 = 0.3;
 const ITEMS_IN_ARRAY: f64 = 4.0;
 
 pub type Plan = Arc<dyn ExecutionPlan>;
+pub type Expr = Arc<dyn PhysicalExpr>;
 
 #[derive(Clone, Copy)]
 pub struct Guess {
@@ -74,12 +77,48 @@ pub fn guess(plan: &Plan) -> Guess {
 }
 
 /// How many distinct values `expr` takes, before any filter. Without a sample, each row is taken to have its own.
-pub fn distinct(plan: &Plan, expr: &Arc<dyn PhysicalExpr>) -> f64 {
+pub fn distinct(plan: &Plan, expr: &Expr) -> f64 {
     let sampled = expr.downcast_ref::<Column>().and_then(|column| match plan.downcast_ref::<ProjectionExec>() {
         Some(projection) => Some(distinct(projection.input(), &projection.expr()[column.index()].expr)),
         None => plan.downcast_ref::<ScanExec>()?.distinct(column.index()),
     });
     sampled.unwrap_or_else(|| guess(plan).all)
+}
+
+/// The scan that `plan` only computes columns of, and `exprs` in terms of that.
+pub fn over_scan(plan: &Plan, exprs: Vec<Expr>) -> Option<(&ScanExec, Vec<Expr>)> {
+    match plan.downcast_ref::<ProjectionExec>() {
+        Some(projection) => {
+            let own = |expr: Expr| {
+                expr.transform_up(|expr| match expr.downcast_ref::<Column>() {
+                    Some(column) => Ok(Transformed::yes(Arc::clone(&projection.expr()[column.index()].expr))),
+                    None => Ok(Transformed::no(expr)),
+                })
+            };
+            over_scan(projection.input(), exprs.into_iter().map(|it| Some(own(it).ok()?.data)).collect::<Option<_>>()?)
+        }
+        None if plan.is::<CooperativeExec>() => over_scan(plan.children()[0], exprs),
+        None => Some((plan.downcast_ref()?, exprs)),
+    }
+}
+
+/// Has these expressions as its columns, if they are a scan's.
+pub fn sample(plan: &Plan, exprs: Vec<Expr>) -> Option<Sample> {
+    let (scan, exprs) = over_scan(plan, exprs)?;
+    let columns = exprs.iter().map(|expr| expr.downcast_ref().map(Column::index));
+    Some(scan.sample_of(&columns.collect::<Option<Vec<_>>>()?))
+}
+
+/// Has idle threads take the samples that the joins will ask for, starting from the last.
+pub fn sampled_ahead(plan: Plan) -> Plan {
+    fn start(plan: &Plan, is_joined: bool) {
+        if let Some(scan) = plan.downcast_ref::<ScanExec>().filter(|_| is_joined).cloned() {
+            tokio::spawn(async move { scan.rows() });
+        }
+        plan.children().into_iter().rev().for_each(|child| start(child, is_joined || join_type(plan).is_some()));
+    }
+    start(&plan, false);
+    plan
 }
 
 /// What holding the rows of `plan` may take. Filters are trusted only so far, since to guess too low is to fail.

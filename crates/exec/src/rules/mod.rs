@@ -7,6 +7,7 @@ mod join_order;
 mod null_keys;
 mod share;
 mod sides;
+mod totals;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::{Optimizer, OptimizerContext};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+pub use guess::sample;
 use skep_functions::java;
 
 use crate::spill::Budget;
@@ -36,6 +38,7 @@ pub fn optimize(plan: LogicalPlan) -> Result<LogicalPlan> {
     let mut rules = Optimizer::new().rules;
     let keys = rules.iter().position(|rule| rule.name() == NULL_KEYS).unwrap_or_default();
     rules.insert(keys, Arc::new(null_keys::PlainKeys));
+    null_keys::spare_computed_keys(&mut rules);
     let run = |plan, passes, wanted: &dyn Fn(&str) -> bool| {
         let rules = rules.iter().filter(|rule| wanted(rule.name())).map(Arc::clone).collect();
         Optimizer::with_rules(rules).optimize(plan, &OptimizerContext::new().with_max_passes(passes), |_, _| {})
@@ -62,7 +65,8 @@ struct Joins {
 
 impl PhysicalOptimizerRule for Joins {
     fn optimize(&self, plan: guess::Plan, options: &ConfigOptions) -> Result<guess::Plan> {
-        let plan = if self.reorders { join_order::reorder(plan)? } else { plan };
+        let plan =
+            if self.reorders { join_order::reorder(guess::sampled_ahead(totals::rewrite(plan)?))? } else { plan };
         sides::choose(plan, &self.budget, options.execution.target_partitions)
     }
 

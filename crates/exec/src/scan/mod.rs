@@ -19,6 +19,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource};
 pub use listing::{batch, keep_files, list_files};
 pub use operator::ScanExec;
+pub use sample::Sample;
 use skep_core::Portion;
 use skep_core::table::{Table, VIRTUAL_COLUMNS};
 use skep_functions::java;

@@ -78,6 +78,16 @@ impl ScanExec {
         (self.sample.get_or_init(|| Sample::of(&self.listing, &keys)), keys)
     }
 
+    /// A second pass over the same rows, for some of the columns. It leaves flaws and progress for this one to report.
+    pub fn again(&self, columns: &[usize]) -> Result<Self> {
+        let listing = Arc::new(Listing { notices: Arc::default(), ..Listing::clone(&self.listing) });
+        Self::new(listing, columns.iter().map(|at| self.projection[*at]).collect(), self.shares.len())
+    }
+
+    pub fn sample_of(&self, columns: &[usize]) -> Sample {
+        Sample::of(&self.listing, &Vec::from_iter(columns.iter().map(|at| self.projection[*at])))
+    }
+
     /// A guess at the rows in the files, and at the share of them that the filters leave.
     pub fn rows(&self) -> (f64, f64) {
         let (sample, _) = self.sample();
@@ -96,7 +106,7 @@ impl ScanExec {
 
     pub fn distinct(&self, column: usize) -> Option<f64> {
         let (sample, keys) = self.sample();
-        sample.distinct(keys.iter().position(|key| *key == self.projection[column])?)
+        keys.iter().position(|key| *key == self.projection[column]).and_then(|at| sample.distinct(at..at + 1))
     }
 }
 

@@ -1,4 +1,6 @@
-//! One piece of a table, by which joins are planned.
+//! One piece of a table, by which joins, groups and windows are planned.
+
+use std::ops::Range;
 
 use arrow::array::ArrayRef;
 use skep_core::Result;
@@ -12,6 +14,7 @@ use super::split::OpenSplit;
 const BYTES_IN_FIELD: f64 = 8.0;
 /// Rows are often stored in the order of what is filtered on, so a piece with no passing row proves little.
 const LEAST_KEPT: f64 = 0.005;
+const LARGE_GROUP: f64 = 32.0;
 
 pub struct Sample {
     /// In all the files.
@@ -50,13 +53,21 @@ impl Sample {
         read().ok().flatten().unwrap_or(blind)
     }
 
-    /// How many values the whole column has, if its rows draw on them evenly.
-    pub fn distinct(&self, column: usize) -> Option<f64> {
-        let values = self.columns.get(column).filter(|values| skep_keys::can_hold(values.data_type()))?;
-        let mut keys = Keys::distinct();
-        keys.add(std::slice::from_ref(values), values.len(), &mut Vec::new()).ok()?;
-        let (drawn, seen) = (values.len() as f64, keys.len() as f64);
-        let mut sizes = std::iter::successors(Some(seen), |size| Some(size * 1.2)).take_while(|size| *size < self.rows);
-        Some(sizes.find(|size| size * -(-drawn / size).exp_m1() >= seen - 0.5).unwrap_or(self.rows))
+    /// How many values these columns have together in the whole table, if each run of equal rows draws on them evenly.
+    pub fn distinct(&self, columns: Range<usize>) -> Option<f64> {
+        let columns =
+            self.columns.get(columns).filter(|all| all.iter().all(|it| skep_keys::can_hold(it.data_type())))?;
+        let Some(count) = columns.first().map(|column| column.len()) else { return Some(1.0) };
+        let (mut keys, mut numbers) = (Keys::distinct(), Vec::new());
+        keys.add(columns, count, &mut numbers).ok()?;
+        let (drawn, seen) = (numbers.chunk_by(PartialEq::eq).count() as f64, keys.len() as f64);
+        let most = self.rows * drawn / count as f64;
+        let mut sizes = std::iter::successors(Some(seen), |size| Some(size * 1.2)).take_while(|size| *size < most);
+        Some(sizes.find(|size| size * -(-drawn / size).exp_m1() >= seen - 0.5).unwrap_or(most))
+    }
+
+    /// Whether its first `keys` columns make groups so large that the work for each group is nothing beside that for its rows.
+    pub fn has_large_groups(&self, keys: usize) -> bool {
+        self.distinct(0..keys).is_some_and(|groups| groups * LARGE_GROUP <= self.rows * self.kept)
     }
 }

@@ -7,12 +7,14 @@ same 'select k, id, array(k, k) from t order by k desc, id'
 same 'select k, count(*), min(id), sort_array(collect_list(id)) from t group by k'
 same 'select id % 2, count(distinct k), count(distinct id), sum(n), max(k) from t group by id % 2'
 same 'select count(distinct k), count(distinct n), count(*) from t'
-same 'select count(distinct k), count(distinct n), count(*) from t where id < 0'
+same 'select count(distinct k), count(distinct n), count(*), sum(n), min(id) from t where id < 0'
+same 'select id % 2, count(distinct k), sum(if(id % 2 = 0, n, null)), max(if(id % 2 = 0, n, null)) from t group by id % 2'
 same 'select count(*), sum(c) from (select count(distinct id) c from t group by k, n with rollup) g'
 for kind in '' left right full; do same "select count(*), sum(a.id), sum(b.id), max(b.k) from t a $kind join t b on a.n = b.id and a.k < b.k"; done
 same 'select count(*), max(k) from t a where not exists (select 1 from t b where b.k = a.k and b.id > a.id)'
 # Half the rows of each side have one key.
 same "select count(*), sum(b.id), max(a.k), max(b.k) from t a left join t b on if(a.id % 2 = 0, null, a.id) = if(b.id % 2 = 0, -1, b.id)"
+for kind in '' left right; do same "select count(*), sum(a.id), max(a.k), max(b.k) from t a $kind join t b on nullif(a.id % 2, 0) * a.id = nullif(b.id % 3, 0) + b.id"; done
 run 1MB 'explain select max(a.k), max(b.k) from t a join t b on a.id = b.n' | grep -c 'through the disk'
 same 'select id, rank() over w, dense_rank() over w from t window w as (partition by id % 3 = 0 order by substr(k, 1, 37)) order by id'
 same 'select id, row_number() over w, lag(k, 3) over w from t window w as (order by k, id) order by id'

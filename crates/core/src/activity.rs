@@ -1,8 +1,10 @@
 //! What a statement has done so far, for the history and for a progress bar.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+
+use crate::lock;
 
 #[derive(Debug, Default)]
 pub struct Activity {
@@ -34,10 +36,10 @@ pub struct Names(Mutex<BTreeSet<String>>);
 
 impl Names {
     pub fn add(&self, name: impl ToString) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_string());
+        lock(&self.0).insert(name.to_string());
     }
 
     pub fn sorted(&self) -> Vec<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        lock(&self.0).iter().cloned().collect()
     }
 }

@@ -10,6 +10,7 @@ pub mod partition;
 mod portion;
 mod role;
 pub mod settings;
+pub mod status_line;
 mod stored_as;
 pub mod strings;
 pub mod table;
@@ -23,6 +24,11 @@ pub use portion::Portion;
 pub use role::Role;
 pub use settings::Settings;
 pub use types::{MAX_PRECISION, ShownIn, Type};
+
+/// Milliseconds since 1970.
+pub fn now() -> i64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
+}
 
 /// For a mutex that guards nothing which a panic could leave half changed.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

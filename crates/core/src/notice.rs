@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Debug, Display};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use crate::settings::STRICT;
-use crate::{Activity, Error, Result, Settings};
+use crate::{Activity, Error, Result, Settings, lock};
 
 /// One statement's notices. Each is kept once, however often it is raised.
 #[derive(Debug, Default)]
@@ -40,7 +40,7 @@ impl Notices {
     }
 
     pub fn mention(&self, line: impl Display) {
-        let (mut lines, line) = (self.lines.lock().unwrap_or_else(PoisonError::into_inner), line.to_string());
+        let (mut lines, line) = (lock(&self.lines), line.to_string());
         if !lines.contains(&line) {
             lines.push(line);
         }
@@ -66,7 +66,7 @@ impl Notices {
 
     /// Like [`Self::mention`], but adds up those of one `kind`.
     pub fn add_up(&self, kind: String, mut tally: Tally) {
-        let mut tallies = self.tallies.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tallies = lock(&self.tallies);
         if let Some(known) = tallies.remove(&kind) {
             let count = known.count + tally.count;
             tally = Tally { count, ..if known.order <= tally.order { known } else { tally } };
@@ -81,8 +81,8 @@ impl Notices {
     }
 
     pub fn all(&self) -> Vec<String> {
-        let tallies = std::mem::take(&mut *self.tallies.lock().unwrap_or_else(PoisonError::into_inner));
+        let tallies = std::mem::take(&mut *lock(&self.tallies));
         tallies.into_values().for_each(|tally| self.mention((tally.describe)(tally.count)));
-        self.lines.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.lines).clone()
     }
 }

@@ -42,7 +42,7 @@ fn header(
 }
 
 fn timestamp(section: &Section) -> Result<Interceptor> {
-    header(section, section.text("headerName").unwrap_or(TIMESTAMP), false, || log::now().to_string())
+    header(section, section.text("headerName").unwrap_or(TIMESTAMP), false, || skep_core::now().to_string())
 }
 
 fn host(section: &Section) -> Result<Interceptor> {

@@ -3,18 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use skep_core::{lock, now};
 use skep_values::time::{self, Zone};
 
 const REPEAT_AFTER: Duration = Duration::from_secs(300);
 const MOST_REMEMBERED: usize = 10_000;
-
-/// Milliseconds since 1970.
-pub fn now() -> i64 {
-    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
-}
 
 fn write(level: &str, message: impl Display) {
     let mut line = Vec::new();
@@ -31,7 +27,7 @@ pub fn info(message: impl Display) {
 /// A condition that lasts is met at every poll, so the same words are said only now and then.
 pub fn warn(message: impl Display) {
     static SAID: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
-    let (mut said, message) = (SAID.lock().unwrap_or_else(PoisonError::into_inner), message.to_string());
+    let (mut said, message) = (lock(&SAID), message.to_string());
     if said.get(&message).is_none_or(|when| when.elapsed() > REPEAT_AFTER) {
         if said.len() >= MOST_REMEMBERED {
             said.clear();

@@ -54,7 +54,7 @@ impl Bulk {
         };
         definition.check_write(name, names)?;
         let (loader, time) =
-            (Loader::new(Arc::clone(transaction), &definition), remote.as_ref().map_or(crate::now(), |_| LATEST));
+            (Loader::new(Arc::clone(transaction), &definition), remote.as_ref().map_or(skep_core::now(), |_| LATEST));
         Ok(Self { name: name.clone(), families, loader, remote, is_new, time })
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use skep_core::settings::STRICT;
+use skep_core::strings::BYTE_ORDER_MARK;
 use skep_core::{Error, IoContext, Result, Settings, strings};
 use skep_formats::codec;
 use skep_fs::{Entry, Location, Store};
@@ -18,7 +19,6 @@ use crate::definition::Name;
 const COLUMNS: &str = "importtsv.columns";
 const MAPPER: &str = "importtsv.mapper.class";
 const LONGEST_LINE: u64 = 256 << 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 #[derive(Default)]
 pub struct Report {
@@ -204,7 +204,7 @@ pub fn run(
     let mut bulk = Bulk::new(&transaction, settings, &name, families, is_dry && output.is_some())?;
     if output.is_some() {
         // The rows may go to any store, so none can give them their time.
-        bulk.time = crate::now();
+        bulk.time = skep_core::now();
     }
     if let Some(text) = settings.lookup("importtsv.timestamp") {
         let time = text.trim().parse().ok().filter(|time| *time >= 0);

@@ -65,8 +65,3 @@ pub fn connect(warehouse: &Warehouse, settings: &Settings) -> Result<Box<dyn Sto
         None => Box::new(Embedded::new(warehouse.clone())),
     })
 }
-
-/// Milliseconds since 1970.
-fn now() -> i64 {
-    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
-}

@@ -5,12 +5,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array, ListArray};
 use arrow::datatypes::Int32Type;
-use skep_core::{Error, Result, Type};
+use skep_core::{Error, Result, Type, lock};
 use skep_formats::nested;
 
 use crate::class::{Class, Kind, Link};
 use crate::message::{Reply, Request, Verb, damaged};
-use crate::process::lock;
 
 /// In one request. A window hands on all its rows as one batch.
 const MOST_ROWS: usize = 8192;

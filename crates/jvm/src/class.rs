@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use skep_core::settings::{JAVA_OPTIONS, MAP_AGGREGATION};
 use skep_core::transform::words;
-use skep_core::{Error, IoContext, Result, Settings};
+use skep_core::{Error, IoContext, Result, Settings, lock};
 
 use crate::api_jar;
 use crate::message::{Reply, Request, Verb, damaged};
-use crate::process::{Interrupt, Process, lock};
+use crate::process::{Interrupt, Process};
 
 /// Starts a process when a class is first needed, and keeps it while it is fit for use.
 pub struct Java {

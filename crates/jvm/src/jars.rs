@@ -42,7 +42,7 @@ impl Contents {
     }
 
     pub fn digest(&self) -> String {
-        Sha256::digest(&self.0).iter().map(|byte| format!("{byte:02x}")).collect()
+        skep_core::strings::hex(&Sha256::digest(&self.0))
     }
 
     /// A copy that no statement can change.

@@ -15,9 +15,8 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
-pub use skep_core::lock;
 use skep_core::transform::working_folder;
-use skep_core::{Error, IoContext, Result};
+use skep_core::{Error, IoContext, Result, lock};
 use tempfile::TempDir;
 
 use crate::message::{Reply, Request};

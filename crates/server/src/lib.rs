@@ -11,7 +11,3 @@ mod types;
 pub use hiveserver2::direct::{Direct, DirectSession, DirectStatement};
 pub use hiveserver2::{HiveServer, serve};
 pub use page::Page;
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -1,7 +1,5 @@
 //! `skep check`.
 
-use std::path::PathBuf;
-
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use skep_check::{Level, Surroundings};
 use skep_core::strings;
@@ -32,10 +30,8 @@ pub fn run(given: &ArgMatches, console: &mut Console) -> Result<u8, Failure> {
         home: Some(home).filter(|_| !given.get_flag("empty")),
         startup_files: hive::startup_files(),
     };
-    let on_disk = |path: &String| {
-        PathBuf::from(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(&strings::to_bytes(path)))
-    };
-    let paths: Vec<_> = given.get_many("paths").into_iter().flatten().map(on_disk).collect();
+    let paths: Vec<_> =
+        given.get_many::<String>("paths").into_iter().flatten().map(|it| strings::to_path(it)).collect();
     let report = match skep_check::check(&paths, &surroundings) {
         Ok(report) => report,
         Err(error) => return crate::misuse(Failure::from(error).report(), console),

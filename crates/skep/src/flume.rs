@@ -1,12 +1,12 @@
 //! `flume-ng`: its commands and options.
 
-use clap::{Arg, ArgAction, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use skep_core::Error;
 use skep_flume::Options;
 use skep_session::{Console, Failure};
 use skep_warehouse::Warehouse;
 
-use crate::{VERSION, history, misuse, say};
+use crate::{VERSION, history, misuse, say, with_options};
 
 fn options() -> Command {
     let value = |name, short, help| Arg::new(name).long(name).short(short).help(help);
@@ -16,7 +16,6 @@ fn options() -> Command {
         .about("Runs a Flume agent until SIGTERM or Ctrl-C.")
         .after_help("Example:\n  flume-ng agent -n a1 -f agent.conf")
         .override_usage("flume-ng agent --name NAME --conf-file FILE [OPTIONS]")
-        .no_binary_name(true)
         .args_override_self(true)
         .arg(value("name", 'n', "The agent's name in the file").value_name("NAME").required(true))
         .arg(value("conf-file", 'f', "The properties file").value_name("FILE").required(true))
@@ -32,7 +31,7 @@ fn options() -> Command {
 
 pub fn run(args: &[String], console: &mut Console) -> Result<u8, Failure> {
     match args.first().map(String::as_str) {
-        Some("agent") => agent(&args[1..], console),
+        Some("agent") => with_options(options(), &with_two_dashes(&args[1..]), agent, console),
         Some("version") => say(VERSION, console),
         Some("help" | "--help" | "-h") => say(options().render_help().to_string().trim_end(), console),
         Some(other @ ("avro-client" | "tool")) => Err(Error::not_implemented(format!("`flume-ng {other}`")).into()),
@@ -40,15 +39,13 @@ pub fn run(args: &[String], console: &mut Console) -> Result<u8, Failure> {
     }
 }
 
-fn agent(args: &[String], console: &mut Console) -> Result<u8, Failure> {
-    // Flume takes long options with one dash as well.
+/// Flume takes long options with one dash as well.
+fn with_two_dashes(args: &[String]) -> Vec<String> {
     let is_long = |arg: &str| ["-name", "-conf", "-conf-file", "-no-reload-conf"].contains(&arg);
-    let args = args.iter().map(|arg| if is_long(arg) { format!("-{arg}") } else { arg.clone() });
-    let given = match options().try_get_matches_from(args) {
-        Ok(given) => given,
-        Err(error) if error.use_stderr() => return misuse(&error.to_string(), console),
-        Err(help) => return say(help.to_string().trim_end(), console),
-    };
+    args.iter().map(|arg| if is_long(arg) { format!("-{arg}") } else { arg.clone() }).collect()
+}
+
+fn agent(given: &ArgMatches, console: &mut Console) -> Result<u8, Failure> {
     let text = |name| given.get_one::<String>(name).map_or("", String::as_str);
     let all = |name| given.get_many::<String>(name).into_iter().flatten().map(String::as_str);
     let options = Options {

@@ -9,7 +9,7 @@ use skep_session::{Console, Failure, Script, Session};
 use skep_warehouse::Warehouse;
 
 use crate::terminal::{Terminal, prompt};
-use crate::{VERSION, history, misuse, say, shims};
+use crate::{VERSION, history, say, shims, with_options};
 
 /// Hive takes these with one dash as well as with two.
 const LONG_OPTIONS: [&str; 8] = ["hiveconf", "hivevar", "define", "database", "silent", "verbose", "help", "service"];
@@ -22,7 +22,6 @@ fn options() -> Command {
         .after_help(
             "Example:\n  hive -S --hivevar day=2024-03-05 -e \"select count(*) from visits where day = '\\${day}'\"",
         )
-        .no_binary_name(true)
         .override_usage("hive [OPTIONS]")
         .args_override_self(true)
         .arg(Arg::new("statements").short('e').value_name("SQL").allow_hyphen_values(true).help("Run these statements"))
@@ -76,19 +75,20 @@ pub fn run(args: &[String], console: &mut Console) -> Result<u8, Failure> {
         Some("metastore") => return shims::not_needed("metastore", console),
         Some(other) => return Err(Error::not_implemented(format!("the service `{other}`")).into()),
     }
-    let given = match options().try_get_matches_from(args) {
-        Ok(given) if given.get_flag("version") => return say(VERSION, console),
-        Ok(given) => given,
-        Err(error) if error.use_stderr() => return misuse(&error.to_string(), console),
-        Err(help) => return say(help.to_string().trim_end(), console),
-    };
+    with_options(options(), &args, run_shell, console)
+}
+
+fn run_shell(given: &ArgMatches, console: &mut Console) -> Result<u8, Failure> {
+    if given.get_flag("version") {
+        return say(VERSION, console);
+    }
     let warehouse = Warehouse::open_default()?;
-    let settings = settings(&given, &warehouse)?;
+    let settings = settings(given, &warehouse)?;
     let mut session = Session::new(warehouse.clone(), settings, console);
     if !session.settings().flag(&SILENT) {
         session.screen = Terminal::find().map(|terminal| Box::new(terminal) as _);
     }
-    let outcome = run_session(&mut session, &given, &warehouse, console);
+    let outcome = run_session(&mut session, given, &warehouse, console);
     session.close();
     outcome.map(|()| 0)
 }
@@ -132,7 +132,7 @@ fn run_session(
 ) -> Result<(), Failure> {
     let text = |name| given.get_one::<String>(name);
     let database = text("database")
-        .map(|name| Ok(Script::new("--database", format!("use `{}`", name.replace('`', "``")).as_bytes())));
+        .map(|name| Ok(Script::new("--database", format!("use {}", skep_syntax::quote::name(name)).as_bytes())));
     let files = given.get_many::<String>("init").map_or_else(startup_files, |files| files.cloned().collect());
     for script in
         database.into_iter().chain(files.iter().map(|path| session.read_script(path))).collect::<Result<Vec<_>>>()?

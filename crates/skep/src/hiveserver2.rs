@@ -1,11 +1,10 @@
 //! `hiveserver2`.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use skep_core::Settings;
 use skep_core::settings::{BINARY_PORT, BIND_HOST, HTTP_PORT, TRANSPORT_MODE};
+use skep_core::{Settings, status_line};
 use skep_session::{Console, Failure};
 use skep_warehouse::Warehouse;
 
@@ -38,7 +37,7 @@ fn serve(given: &ArgMatches, _: &mut Console) -> Result<u8, Failure> {
             .filter(|value| !value.is_empty())
             .map_or(Ok(()), |value| settings.set(name, &value))?;
     }
-    Ok(skep_server::serve(home, settings, &log).map(|()| 0)?)
+    Ok(skep_server::serve(home, settings, &status_line::say).map(|()| 0)?)
 }
 
 pub fn hiveconf() -> Arg {
@@ -51,9 +50,4 @@ pub fn configured(given: &ArgMatches) -> skep_core::Result<(PathBuf, Settings)> 
     let mut settings = warehouse.configured_settings()?;
     hive::pairs(given, "hiveconf").try_for_each(|(name, value)| settings.set(name, value))?;
     Ok((warehouse.home().to_owned(), settings))
-}
-
-/// In one write, since many threads log.
-pub fn log(line: &str) {
-    drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
 }

@@ -1,13 +1,12 @@
 //! `skep infer`: the `CREATE TABLE` for files on the machine's disk.
 
-use std::ffi::OsStr;
 use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
 
 use skep_core::table::Properties;
 use skep_core::{Error, IoContext, Result, strings};
 use skep_formats::infer::{Definition, RowFormat};
 use skep_fs::Input;
+use skep_syntax::quote::{self, literal};
 
 pub fn create_table(first: &str, others: &[&str]) -> Result<String> {
     let mut definition = define(first)?;
@@ -15,7 +14,7 @@ pub fn create_table(first: &str, others: &[&str]) -> Result<String> {
         .iter()
         .try_for_each(|path| definition.merge(define(path)?).map_err(|error| error.within(format!("`{path}'"))))?;
     let Definition { columns, stored_as, rows, properties, doubts } = definition.settled();
-    let columns: Vec<_> = columns.iter().map(|it| format!("  `{}` {}", it.name.replace('`', "``"), it.ty)).collect();
+    let columns: Vec<_> = columns.iter().map(|it| format!("  {} {}", quote::name(&it.name), it.ty)).collect();
     let mut lines: Vec<_> = doubts.iter().map(|doubt| format!("-- {doubt}")).collect();
     lines.push(format!("CREATE TABLE `{}` (\n{}\n)", table_name(first), columns.join(",\n")));
     match rows {
@@ -34,7 +33,7 @@ pub fn create_table(first: &str, others: &[&str]) -> Result<String> {
 }
 
 fn define(path: &str) -> Result<Definition> {
-    let file = File::open(OsStr::from_bytes(&strings::to_bytes(path))).naming(path)?;
+    let file = File::open(strings::to_path(path)).naming(path)?;
     let definition = match file.metadata().naming(path)? {
         metadata if metadata.is_file() => Definition::of_file(path, Input::new(file, metadata.len())),
         _ => Err(Error::execution("it is not a file")),
@@ -52,15 +51,4 @@ fn clause(keywords: &str, properties: &Properties) -> Option<String> {
     let pairs: Vec<_> =
         properties.iter().map(|(name, value)| format!("{} = {}", literal(name), literal(value))).collect();
     (!pairs.is_empty()).then(|| format!("{keywords} ({})", pairs.join(", ")))
-}
-
-/// Hive's shell would end the statement at a semicolon, even in quotes.
-fn literal(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\t' => "\\t".to_owned(),
-        '\'' | '\\' => format!("\\{c}"),
-        _ if c.is_control() || c == ';' => format!("\\{:03o}", c as u32),
-        _ => c.to_string(),
-    };
-    format!("'{}'", text.chars().map(escape).collect::<String>())
 }

@@ -5,7 +5,6 @@ mod check;
 mod flume;
 mod hadoop;
 mod hbase;
-mod hbase_daemon;
 mod help;
 mod history;
 mod hive;
@@ -41,7 +40,7 @@ const COMMANDS: [(&str, Command); 9] = [
     ("hdfs", hadoop::hdfs),
     ("hadoop", hadoop::hadoop),
     ("hbase", hbase::run),
-    ("hbase-daemon.sh", hbase_daemon::run),
+    ("hbase-daemon.sh", hbase::daemon::run),
     ("sqoop", sqoop::run),
 ];
 

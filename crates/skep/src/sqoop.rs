@@ -1,12 +1,12 @@
 //! `sqoop`: its password prompt and its progress.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use skep_core::{Error, IoContext, Result};
+use skep_core::{Error, IoContext, Result, lock};
 use skep_session::{Console, Failure};
 
 use crate::history;
@@ -40,7 +40,7 @@ impl skep_sqoop::Terminal for Terminal {
     }
 
     fn progress(&self, rows: Option<u64>) {
-        let mut meter = self.meter.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut meter = lock(&self.meter);
         let Some(rows) = rows else {
             return meter.take().iter().for_each(|Meter { bar, .. }| {
                 self.rows.fetch_add(bar.position(), Relaxed);

@@ -2,9 +2,10 @@
 
 use clap::{Arg, ArgMatches, Command};
 use skep_core::settings::WEB_PORT;
+use skep_core::status_line::say;
 use skep_session::{Console, Failure};
 
-use crate::hiveserver2::{configured, hiveconf, log};
+use crate::hiveserver2::{configured, hiveconf};
 
 pub fn options() -> Command {
     Command::new("web")
@@ -18,6 +19,6 @@ pub fn options() -> Command {
 pub fn run(given: &ArgMatches, _: &mut Console) -> Result<u8, Failure> {
     let (home, mut settings) = configured(given)?;
     given.get_one::<String>("port").map_or(Ok(()), |port| settings.set(WEB_PORT.name, port))?;
-    let announce = |address: &str| log(&format!("Open {address}\nKeep the address to yourself. Ctrl-C stops skep."));
-    Ok(skep_web::serve(home, settings, announce, &log).map(|()| 0)?)
+    let announce = |address: &str| say(&format!("Open {address}\nKeep the address to yourself. Ctrl-C stops skep."));
+    Ok(skep_web::serve(home, settings, announce, &say).map(|()| 0)?)
 }

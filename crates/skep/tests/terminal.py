@@ -160,7 +160,8 @@ def test_ctrl_c_cancels_the_statement_and_keeps_the_session(prompt):
 def test_ctrl_c_ends_a_wait_for_a_lock(prompt, home):
     with open(home / "locks" / "default=films") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        prompt.type("truncate table films;\r", "working")
+        lines = prompt.type("truncate table films;\r", r"waiting(.|\n)*\n\d+s working")
+        assert lines[1].startswith("Notice: waiting for default.films")
         prompt.type(CTRL_C, r"was cancelled(.|\n)*hive>$")
     assert hive("select count(*) from films") == "3\n"
 

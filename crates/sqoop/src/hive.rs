@@ -3,19 +3,12 @@
 use skep_core::table::{DEFAULT_DATABASE, TableName};
 use skep_core::{Error, Result};
 use skep_session::{Console, Session};
+use skep_syntax::quote;
 
 use crate::Run;
 
-pub fn quote(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
-
 pub fn quote_table(name: &TableName) -> String {
-    format!("{}.{}", quote(&name.database), quote(&name.table))
-}
-
-pub fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+    format!("{}.{}", quote::name(&name.database), quote::name(&name.table))
 }
 
 impl Run<'_> {

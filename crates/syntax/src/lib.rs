@@ -5,6 +5,7 @@ pub mod ast;
 mod lexer;
 pub mod outline;
 mod parser;
+pub mod quote;
 pub mod script;
 pub mod secrets;
 pub mod variables;

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use rustix::net::RecvFlags;
 use sha2::{Digest, Sha256};
-use skep_core::{Error, Result, Role, strings};
+use skep_core::{Error, Result, Role, lock, strings};
 
 use crate::users::User;
-use crate::{Users, lock, owner};
+use crate::{Users, owner};
 
 const LOCKOUT: Duration = Duration::from_secs(60);
 

@@ -25,7 +25,6 @@ pub use message::{Answered, Call, Method, Outcome};
 pub use protocol::{Kind, Protocol, Reader, Writer};
 pub use server::{Listen, Server, Service, Stop};
 pub use site::{Site, Visit};
-pub use skep_core::lock;
 pub use users::Users;
 pub use wire::{Field, Struct, Wire};
 

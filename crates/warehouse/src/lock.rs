@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -70,7 +70,7 @@ impl Warehouse {
             if turn == QUIET_TURNS {
                 let notice = format!("waiting for {table}, which is held by {}", self.signer(&file));
                 terms.iter().for_each(|terms| terms.notices.mention(&notice));
-                let _ = writeln!(io::stderr(), "Notice: {notice}");
+                skep_core::status_line::say(&format!("Notice: {notice}"));
             }
         }
         self.sign(&file);

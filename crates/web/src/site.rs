@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 use skep_core::Result;
+use skep_core::lock;
 use skep_fs::user_name;
 use skep_server::{Direct, HiveServer};
-use skep_thrift::{Site, Visit, lock, tls};
+use skep_thrift::{Site, Visit, tls};
 
 use crate::spool::Spools;
 use crate::{assets, csv};
@@ -24,7 +25,7 @@ pub struct Web {
 }
 
 pub fn secret() -> Result<String> {
-    Ok(skep_server::hex(&tls::random::<16>()?))
+    Ok(skep_core::strings::hex(&tls::random::<16>()?))
 }
 
 fn digest(secret: &str) -> [u8; 32] {

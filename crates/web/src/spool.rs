@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use skep_core::{IoContext, Result};
+use skep_core::{IoContext, Result, lock};
 use skep_server::{DirectStatement, Page};
-use skep_thrift::{Wire, lock};
+use skep_thrift::Wire;
 use tempfile::SpooledTempFile;
 
 /// Fewer, if they are huge.

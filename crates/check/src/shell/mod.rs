@@ -1,6 +1,7 @@
 //! Follows a shell script from top to bottom, to find the text that it hands to `hive` and `beeline`. It knows variables,
 //! functions, and the few programs that scripts build text with. It starts no program and writes no file.
 
+mod clients;
 mod expand;
 mod grammar;
 
@@ -9,10 +10,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use clients::is_client;
 use grammar::{Command, plain};
 
-use crate::call::{self, Step};
-use crate::text::{Place, Text};
+use crate::call::Step;
+use crate::text::Text;
 
 /// Of functions and scripts that call each other.
 const DEEPEST: usize = 24;
@@ -219,7 +221,7 @@ impl Shell {
             }
             _ => {
                 if !INERT.contains(&name) {
-                    self.other(&[std::slice::from_ref(program), args].concat(), input, &place);
+                    self.look_for_client(&[std::slice::from_ref(program), args].concat(), input, &place);
                 }
                 printed = Text::unknown(&format!("({name})"), &place);
             }
@@ -235,55 +237,12 @@ impl Shell {
         (self.variables, self.arguments, self.folder) = outer;
         printed
     }
-
-    /// A client may stand behind any wrapper, such as `sudo`, `nohup` or `timeout`.
-    fn other(&mut self, words: &[Text], input: Option<Text>, place: &Place) {
-        let has_option = |at: usize| words.get(at + 1).is_some_and(|next| next.as_str().starts_with('-'));
-        let is_call = |at: &usize| match base_name(words[*at].as_str()) {
-            name if *at == 0 && words[0].known().is_none() => {
-                is_client(name)
-                    || has_option(0) && ["hive", "beeline"].iter().any(|it| name.to_ascii_lowercase().contains(it))
-            }
-            name if *at == 0 => is_client(name),
-            // Not the user in `sudo -u hive`, nor the folder in `ls /opt/hive -l`.
-            name => {
-                is_client(name)
-                    && has_option(*at)
-                    && (input.is_some() || words[*at..].iter().any(|it| ["-e", "-f"].contains(&it.as_str())))
-            }
-        };
-        let value =
-            |option: &str| words.windows(2).find(|pair| pair[0].as_str() == option).map(|pair| pair[1].as_str());
-        let is_sqoop = words.iter().any(|word| base_name(word.as_str()).starts_with("sqoop"));
-        let makes_table =
-            words.iter().any(|word| word.as_str().ends_with("hive-import") || word.as_str().contains("create-h"));
-        if is_sqoop && makes_table {
-            let table = ["--hive-table", "--hcatalog-table", "--table"].into_iter().find_map(value);
-            self.steps.push(match table {
-                Some(table) => Step::Table(table.to_owned()),
-                None => {
-                    Step::Unseen(place.clone(), "Sqoop makes tables whose names only its database knows".to_owned())
-                }
-            });
-        } else if let Some(at) = (0..words.len()).find(is_call) {
-            let steps = call::steps(&words[at], &words[at + 1..], input, &|path| self.read(path));
-            self.steps.extend(steps);
-        } else if let Some(line) =
-            words[1..].iter().find(|it| ["hive -", "beeline -"].iter().any(|own| it.as_str().contains(own)))
-        {
-            // As after `ssh`, `su -c` or `bash -c`.
-            self.script(line);
-        }
-    }
-}
-
-fn is_client(name: &str) -> bool {
-    ["hive", "beeline"].contains(&name)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::Place;
 
     fn statements(script: &str) -> Vec<String> {
         let steps = follow(Path::new("/none/job.sh"), &Text::new(script, &Place::default()));

@@ -202,6 +202,12 @@ impl Settings {
         self.text(setting).parse::<u16>().map_or(0, usize::from)
     }
 
+    /// `skep.threads`, or else one for each core.
+    pub fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        Some(self.count(&THREADS)).filter(|threads| *threads > 0).unwrap_or_else(cores)
+    }
+
     pub fn port(&self, setting: &Setting) -> u16 {
         self.text(setting).parse().unwrap_or(0)
     }

@@ -66,7 +66,7 @@ impl Clock {
                 self.sink
             ));
         }
-        log::now()
+        skep_core::now()
     }
 
     /// Seconds since 1970, rounded down on the zone's clocks.

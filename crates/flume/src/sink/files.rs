@@ -126,7 +126,7 @@ impl Sink for Hdfs {
         self.clock.expand(&self.template, events, &mut None, &mut self.bucket);
         let bucket = String::from_utf8_lossy(&self.bucket);
         shelf.append(&self.rolling, &bucket, events, || {
-            (self.file.stem, self.file.number) = (confine(&bucket) + ".", log::now().max(self.file.number + 1));
+            (self.file.stem, self.file.number) = (confine(&bucket) + ".", skep_core::now().max(self.file.number + 1));
             Target::File(self.file.clone())
         });
     }
@@ -154,8 +154,13 @@ pub fn file_roll(section: &Section, surroundings: &Surroundings) -> Result<Box<d
         most_open: 1,
     };
     section.tuning("batchSize sink.batchSize")?;
-    let file =
-        FileTarget { root, stem: format!("{prefix}{}-", log::now()), number: 0, suffix, packing: Packing::default() };
+    let file = FileTarget {
+        root,
+        stem: format!("{prefix}{}-", skep_core::now()),
+        number: 0,
+        suffix,
+        packing: Packing::default(),
+    };
     Ok(Box::new(FileRoll { rolling, prefix, time: time.map_err(Error::internal)?, zone: section.zone(), file }))
 }
 
@@ -164,7 +169,7 @@ impl Sink for FileRoll {
         shelf.append(&self.rolling, "", events, || {
             if let Some(pattern) = &self.time {
                 let mut now = Vec::new();
-                pattern.write(i128::from(log::now() / 1000) * time::SECOND, self.zone, &mut now);
+                pattern.write(i128::from(skep_core::now() / 1000) * time::SECOND, self.zone, &mut now);
                 self.file.stem = format!("{}{}-", self.prefix, String::from_utf8_lossy(&now));
             }
             self.file.number += 1;

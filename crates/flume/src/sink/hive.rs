@@ -182,7 +182,7 @@ impl Sink for Hive {
             let cause = if has_partition { "are not rows" } else { "have a value that does not fit its partition key" };
             log::warn(format!("{}: some events {cause}, and go to `{}'", self.rolling.sink, self.rejects.root));
             shelf.append(&self.rolling, "rejects", &Events::one(Default::default(), &rejected.join(&b'\n')), || {
-                Target::File(FileTarget { number: log::now(), ..self.rejects.clone() })
+                Target::File(FileTarget { number: skep_core::now(), ..self.rejects.clone() })
             });
         }
     }

@@ -6,10 +6,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use skep_core::strings::to_path;
 use skep_core::{IoContext, Result};
 
 use super::Source;
-use super::folder::on_disk;
 use super::text::{self, Decoding, Stream};
 use crate::bell::readable;
 use crate::channel::{Batch, Outlet};
@@ -68,8 +68,8 @@ impl Drop for Running {
 impl Source for Exec {
     fn run(self: Box<Self>, outlet: Outlet) -> Result<()> {
         loop {
-            let mut command = Command::new(on_disk(&self.words[0]));
-            command.args(self.words[1..].iter().map(|word| on_disk(word))).process_group(0);
+            let mut command = Command::new(to_path(&self.words[0]));
+            command.args(self.words[1..].iter().map(|word| to_path(word))).process_group(0);
             command.stdin(Stdio::null()).stdout(Stdio::piped());
             command.stderr(if self.shows_errors { Stdio::inherit() } else { Stdio::null() });
             let child = command.spawn().naming(&self.words[0]).map_err(|error| error.within(&self.place))?;

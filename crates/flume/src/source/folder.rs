@@ -1,12 +1,11 @@
 //! Listing folders, as seldom as their times of change allow.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirEntryExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use skep_core::{IoContext, Result, strings};
+use skep_core::strings::{from_path, to_path};
+use skep_core::{IoContext, Result};
 use skep_formats::codec::{self, Codec};
 
 use super::cursor::{Stamp, age, stamp};
@@ -15,17 +14,8 @@ use crate::log;
 /// A second change within the resolution of a file system's clock leaves the time as it was.
 const RESOLUTION: Duration = Duration::from_secs(2);
 
-/// Paths are kept as text, which can hold any bytes.
-pub fn on_disk(path: &str) -> PathBuf {
-    OsStr::from_bytes(&strings::to_bytes(path)).into()
-}
-
-pub fn as_text(path: impl AsRef<Path>) -> String {
-    strings::from_bytes(path.as_ref().as_os_str().as_bytes()).into_owned()
-}
-
 pub fn absolute(path: &str) -> Result<String> {
-    Ok(as_text(std::path::absolute(on_disk(path)).naming(path)?.components().collect::<PathBuf>()))
+    Ok(from_path(std::path::absolute(to_path(path)).naming(path)?.components().collect::<PathBuf>()))
 }
 
 /// Cutting such a file into lines would destroy it.
@@ -60,14 +50,14 @@ impl<T> Default for Listing<T> {
 impl<T> Listing<T> {
     /// Reads the folder again only if it may have changed.
     pub fn of(&mut self, folder: &str, mut keep: impl FnMut(Name) -> Option<T>) -> Result<&[T]> {
-        let metadata = on_disk(folder).metadata().naming(folder)?;
+        let metadata = to_path(folder).metadata().naming(folder)?;
         if self.stamp != Some(stamp(&metadata)) {
             let trusted = Some(stamp(&metadata)).filter(|_| age(&metadata) > RESOLUTION);
             (self.stamp, self.kept) = (None, Vec::new());
-            for entry in on_disk(folder).read_dir().naming(folder)? {
+            for entry in to_path(folder).read_dir().naming(folder)? {
                 let entry = entry.naming(folder)?;
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-                self.kept.extend(keep(Name { text: as_text(entry.file_name()), inode: entry.ino(), is_folder }));
+                self.kept.extend(keep(Name { text: from_path(entry.file_name()), inode: entry.ino(), is_folder }));
             }
             self.stamp = trusted;
         }

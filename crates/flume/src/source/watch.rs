@@ -53,7 +53,7 @@ mod system {
     use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
     use super::OwnedFd;
-    use crate::source::folder::on_disk;
+    use skep_core::strings::to_path;
 
     pub fn open() -> Option<OwnedFd> {
         inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()
@@ -62,7 +62,7 @@ mod system {
     pub fn add(notifications: &OwnedFd, folder: &str) -> bool {
         let changes =
             WatchFlags::CREATE | WatchFlags::MOVE | WatchFlags::DELETE | WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE;
-        inotify::add_watch(notifications, on_disk(folder), changes | WatchFlags::MOVE_SELF).is_ok()
+        inotify::add_watch(notifications, to_path(folder), changes | WatchFlags::MOVE_SELF).is_ok()
     }
 }
 

@@ -13,7 +13,6 @@ use skep_core::{IoContext, Result};
 
 use super::Target;
 use crate::event::Events;
-use crate::log;
 
 /// How much is written between two requests to start writeback.
 const WRITEBACK_STEP: u64 = 4 << 20;
@@ -121,7 +120,7 @@ impl Part {
                 [&skep_core::strings::to_bytes(&events.printed_headers()), &b" "[..]].concat()
             }
             Form::Text { .. } => Vec::new(),
-            Form::Stamped => events.timestamp().unwrap_or_else(log::now).to_be_bytes().into(),
+            Form::Stamped => events.timestamp().unwrap_or_else(skep_core::now).to_be_bytes().into(),
         };
         self.touched = Instant::now();
         for body in bodies {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use skep_catalog::{Catalog, Record};
 use skep_core::table::Properties;
-use skep_core::{Error, Result};
+use skep_core::{Error, Result, lock};
 use skep_warehouse::Commit;
 
 use super::{Embedded, counter, folder};
@@ -86,7 +86,7 @@ impl Embedded {
     }
 
     fn forget(&self, name: &Name) {
-        self.open.lock().unwrap_or_else(std::sync::PoisonError::into_inner).remove(name);
+        lock(&self.open).remove(name);
     }
 }
 

@@ -64,7 +64,7 @@ impl Embedded {
         })?;
         let chosen = if takes_all { &files[..] } else { worth_merging(&files) };
         let Some(newest) = chosen.last() else { return Ok(false) };
-        let (retention, has_oldest) = (Retention::new(&definition, crate::now()), chosen.len() == files.len());
+        let (retention, has_oldest) = (Retention::new(&definition, skep_core::now()), chosen.len() == files.len());
         let reduce =
             |cells: &mut Vec<Cell>| if has_oldest { _ = retention.settle(cells) } else { retention.shorten(cells) };
         let (transaction, layers) = (self.warehouse.begin(), chosen.iter().map(OpenFile::layer).collect::<Vec<_>>());

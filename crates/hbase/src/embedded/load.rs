@@ -41,7 +41,7 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(transaction: Arc<Transaction>, definition: &Definition) -> Self {
-        let retention = Arc::new(Retention::new(definition, crate::now()));
+        let retention = Arc::new(Retention::new(definition, skep_core::now()));
         Self { transaction, retention, held: Held::default(), parts: Vec::new() }
     }
 

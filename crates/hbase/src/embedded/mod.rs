@@ -16,14 +16,14 @@ mod view;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use admin::{create, definition, remove};
 use folder::OpenFile;
 use held::Held;
 pub use load::{Load, Loader, Part, Saved};
-use skep_core::{Error, IoContext, Result};
+use skep_core::{Error, IoContext, Result, lock};
 use skep_fs::{FileSystem, Location};
 use skep_warehouse::{Access, Snapshot, Warehouse};
 pub use view::View;
@@ -63,7 +63,7 @@ impl<'s> Locked<'s> {
     fn new(snapshot: &'s Snapshot, name: &Name, access: Access, open: &OpenFiles) -> Result<Self> {
         let (definition, location) = (admin::existing(snapshot.catalog()?, name)?, folder::location(name));
         let folder = lock_folder(snapshot.fs(), &location, access)?;
-        let mut open = open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(open);
         folder::refresh(&mut open, snapshot.fs(), &location)?;
         let view = View { name: name.clone(), definition, layers: open.iter().map(OpenFile::layer).collect() };
         Ok(Self { view, files: open.clone(), fs: snapshot.fs(), folder })
@@ -91,7 +91,7 @@ impl<'s> Locked<'s> {
     /// The time for changes to the rows of `keys`. Two versions cannot share a millisecond, so this may wait for the next.
     fn time_for<'k>(&self, mut keys: impl Iterator<Item = &'k [u8]>) -> i64 {
         let has_versions = self.view.definition.families.values().any(|family| family.versions > 1);
-        let (log, now) = (self.files.last().and_then(OpenFile::log).filter(|_| has_versions), crate::now());
+        let (log, now) = (self.files.last().and_then(OpenFile::log).filter(|_| has_versions), skep_core::now());
         let is_fresh = |rows: &Held, key: &[u8]| {
             let newest = rows.position(&crate::scan::after(key)).checked_sub(1).map(|at| rows.entry(at));
             let changes = newest.filter(|(own, _)| *own == key).and_then(|(_, changes)| cell::decode(changes).ok());
@@ -100,7 +100,7 @@ impl<'s> Locked<'s> {
         if log.is_some_and(|log| keys.any(|key| is_fresh(&log.rows, key))) {
             std::thread::sleep(Duration::from_millis(1));
         }
-        crate::now()
+        skep_core::now()
     }
 }
 
@@ -119,7 +119,7 @@ impl Embedded {
     }
 
     fn locked<T>(&self, name: &Name, access: Access, work: impl FnOnce(&Locked) -> Result<T>) -> Result<T> {
-        let mut tables = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tables = lock(&self.open);
         if tables.len() > MOST_OPEN_TABLES {
             tables.clear();
         }

@@ -27,7 +27,7 @@ impl View {
         if let Some(filter) = &filter {
             ranges = ranges.into_iter().filter_map(|keys| filter.possible(keys, scan.is_reversed)).collect();
         }
-        let (layers, retention) = (Arc::clone(&self.layers), Retention::new(&self.definition, crate::now()));
+        let (layers, retention) = (Arc::clone(&self.layers), Retention::new(&self.definition, skep_core::now()));
         Ok(Box::new(Scanning { layers, retention, scan, ranges: ranges.into_iter(), merge: None, filter, given: 0 }))
     }
 

@@ -4,8 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use skep_core::{Error, Result};
-use skep_thrift::lock;
+use skep_core::{Error, Result, lock};
 
 use crate::cell::Cell;
 use crate::protocol::{Exception, Faults, TCell, TColumn, TRow};

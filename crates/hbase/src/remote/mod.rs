@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use skep_core::settings::{HBASE_COMPACT, HBASE_FRAMED, HBASE_GATEWAY, HBASE_HTTP, HBASE_USER, REMOTE};
 use skep_core::table::Properties;
-use skep_core::{Error, Result, Settings};
+use skep_core::{Error, Result, Settings, lock};
 use skep_thrift::{Address, Client, Method, Protocol, Transport};
 
 use crate::cell::{self, Cell, Column, Kind, LATEST, Mutation};
@@ -76,7 +76,7 @@ impl Remote {
     }
 
     fn call<M: Method<Fault = Faults>>(&self, method: &M) -> Result<M::Output> {
-        let mut connection = skep_thrift::lock(&self.connection);
+        let mut connection = lock(&self.connection);
         let fresh = connection.take().filter(|(_, used)| used.elapsed() < LONGEST_PAUSE);
         let mut client = fresh.map_or_else(|| Client::connect(&self.address), |(client, _)| Ok(client))?;
         let outcome = client.call(method)?;
@@ -157,7 +157,7 @@ impl Store for Remote {
             let mut doomed = Vec::new();
             rows.visit(&mut |key, cells| {
                 // A cell may be from the future.
-                let newest = cells.iter().map(|cell| cell.time).max().filter(|time| *time > crate::now());
+                let newest = cells.iter().map(|cell| cell.time).max().filter(|time| *time > skep_core::now());
                 doomed.push((key.to_vec(), newest.unwrap_or(LATEST)));
                 until(doomed.len() == 1000)
             })?;

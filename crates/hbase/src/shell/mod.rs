@@ -126,7 +126,7 @@ impl Shell {
     pub fn feed(&mut self, input: &[u8], out: &mut dyn Write) -> Result<ControlFlow<u8>> {
         let mut text = std::mem::take(&mut self.pending);
         text.extend_from_slice(if input.is_empty() { b"\n" } else { input });
-        let mut rest = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text);
+        let mut rest = text.strip_prefix(skep_core::strings::BYTE_ORDER_MARK).unwrap_or(&text);
         if self.line == 1 && [[0xFF, 0xFE], [0xFE, 0xFF]].iter().any(|mark| rest.starts_with(mark)) {
             return Err(Error::parse(format!("{} is UTF-16", self.source)).with_hint("save it as UTF-8"));
         }

@@ -59,7 +59,7 @@ pub fn formatter(name: &[u8]) -> Option<Formatter> {
     Some(match name.strip_prefix(b"c(org.apache.hadoop.hbase.util.Bytes).").unwrap_or(name) {
         b"toStringBinary" => PLAIN,
         b"toString" => |bytes| Some(String::from_utf8_lossy(bytes).into_owned()),
-        b"toHex" => |bytes| Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect()),
+        b"toHex" => |bytes| Some(skep_core::strings::hex(bytes)),
         b"toBoolean" => |bytes| Some((*bytes.first()? != 0).to_string()),
         b"toShort" => |bytes| Some(i16::from_be_bytes(*bytes.first_chunk()?).to_string()),
         b"toInt" => |bytes| Some(i32::from_be_bytes(*bytes.first_chunk()?).to_string()),

@@ -98,17 +98,13 @@ pub fn run(args: &[String], warehouse: &Warehouse, input: &mut dyn Input, consol
                 .map_err(Error::output);
         }
         Ok(given) if given.file.is_none() || given.statements.is_empty() => given,
-        refused => {
-            let both = "The '-e' and '-f' options cannot be specified simultaneously".to_owned();
-            (console.tell)(
-                &refused
-                    .as_ref()
-                    .map_or_else(|error| format!("beeline: {error}\n`beeline --help` lists the options."), |_| both),
-            );
-            return Ok(refused.map_or_else(
-                |error| if error.kind() == ErrorKind::Parse { MISUSE } else { CANNOT_START },
-                |_| CANNOT_START,
-            ));
+        Ok(_) => {
+            (console.tell)("The '-e' and '-f' options cannot be specified simultaneously");
+            return Ok(CANNOT_START);
+        }
+        Err(error) => {
+            (console.tell)(&format!("beeline: {error}\n`beeline --help` lists the options."));
+            return Ok(if error.kind() == ErrorKind::Parse { MISUSE } else { CANNOT_START });
         }
     };
     let Arguments { url, user, password, statements, file, first_files, configuration, options, .. } = given;

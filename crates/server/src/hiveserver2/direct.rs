@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use skep_core::table::Column;
-use skep_core::{Error, Result, Settings};
-use skep_thrift::{Peer, lock};
+use skep_core::{Error, Result, Settings, lock};
+use skep_thrift::Peer;
 use skep_warehouse::Warehouse;
 
 use super::operation::Operation;
@@ -29,7 +29,7 @@ pub struct DirectStatement<'d, 'a> {
 }
 
 fn spelled(id: &Identifier) -> String {
-    crate::hex(&[&id.guid[..], &id.secret].concat())
+    skep_core::strings::hex(&[&id.guid[..], &id.secret].concat())
 }
 
 /// What is no handle gives one that nothing has.

@@ -2,9 +2,8 @@
 
 use skep_core::constraint::{Constraint, Rule};
 use skep_core::table::{Column, Table, TableKind, TableName};
-use skep_core::{Result, Type};
+use skep_core::{Result, Type, lock};
 use skep_functions::Body;
-use skep_thrift::lock;
 
 use super::jdbc::{self, Row, matcher, row};
 use super::session::Client;

@@ -14,10 +14,10 @@ use std::time::{Duration, Instant};
 
 use operation::Operation;
 use session::Client;
-use skep_core::settings::{FETCH_SIZE, IDLE_OPERATION, IDLE_SESSION, MAX_CONNECTIONS, THREADS, USUAL_FETCH_SIZE};
-use skep_core::{Error, Result, Settings};
+use skep_core::settings::{FETCH_SIZE, IDLE_OPERATION, IDLE_SESSION, MAX_CONNECTIONS, USUAL_FETCH_SIZE};
+use skep_core::{Error, Result, Settings, lock};
 use skep_session::Engine;
-use skep_thrift::{Answered, Call, Method, Peer, Service, lock, tls};
+use skep_thrift::{Answered, Call, Method, Peer, Service, tls};
 pub use start::serve;
 
 use crate::idl::*;
@@ -46,8 +46,7 @@ impl Drop for Own {
 
 impl HiveServer {
     pub fn new(name: &'static str, home: PathBuf, settings: Settings) -> Result<Self> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let engine = Engine::new(Some(settings.count(&THREADS)).filter(|threads| *threads > 0).unwrap_or_else(cores))?;
+        let engine = Engine::new(settings.threads())?;
         Ok(Self { name, home, settings, engine: engine.into(), sessions: Mutex::default() })
     }
 
@@ -155,7 +154,7 @@ impl Service for HiveServer {
                         Ok(Reply::of(self.operation(&$it.operation, peer).and_then(#[allow(unused)] |($client, $operation)| $second)))
                     }),)*
                     GetQueryId::NAME => call.answer(|GetQueryId { request }| {
-                        Ok(QueryId { id: crate::hex(&request.operation.id.guid) })
+                        Ok(QueryId { id: skep_core::strings::hex(&request.operation.id.guid) })
                     }),
                     _ => call.unknown(),
                 }

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use skep_core::settings::QUERY_TIMEOUT;
-use skep_core::{Error, Result, Role, strings};
+use skep_core::{Error, Result, Role, lock, strings};
 use skep_session::{Console, Engine, Failure, Request, STACK_SIZE, Script, Session};
 use skep_syntax::script::{first_word, statements};
-use skep_thrift::{Peer, lock};
+use skep_thrift::Peer;
 use skep_warehouse::Warehouse;
 
 use super::operation::Operation;
@@ -50,7 +50,7 @@ impl Client {
         for (key, value) in &request.configuration {
             match key.strip_prefix("set:").unwrap_or(key) {
                 "use:database" => {
-                    let text = format!("use `{}`", value.replace('`', "``"));
+                    let text = format!("use {}", skep_syntax::quote::name(value));
                     session.run(&Script::new("the address", &strings::to_bytes(&text)), console).map(drop)?
                 }
                 "hive.server2.proxy.user" => return Err(Error::not_implemented("acting as another user").into()),

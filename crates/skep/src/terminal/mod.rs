@@ -1,6 +1,7 @@
-//! What `hive` does for a person at a terminal, and never for a pipe.
+//! What skep does for a person at a terminal, and never for a pipe.
 
 mod editor;
+pub mod lines;
 mod progress;
 pub mod prompt;
 mod table;

@@ -1,19 +1,17 @@
 //! A bar for a statement that takes long. It reads the statement's counters, so the engine does not wait for it.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use indicatif::HumanBytes;
-use skep_core::{Activity, Notices, strings};
+use skep_core::{Activity, Notices, status_line, strings};
 
 const PATIENCE: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
 const BAR_WIDTH: u64 = 24;
-/// Back to the start of the line, which is cleared.
-const WIPE: &str = "\r\x1b[K";
 
 fn line(activity: &Activity, seconds: u64) -> String {
     let (read, listed) = (activity.bytes_read.get(), activity.bytes_listed.get());
@@ -37,10 +35,13 @@ impl Progress {
                 // Unlike indicatif's bars, it leaves room for the echo of a key, which would push it off its line.
                 let width = rustix::termios::tcgetwinsize(io::stderr()).map_or(0, |size| usize::from(size.ws_col));
                 let text = line(&statement.activity, start.elapsed().as_secs());
-                let text = format!("{WIPE}{} ", strings::truncate(&text, width.checked_sub(6).unwrap_or(usize::MAX)));
-                (wait, _) = (INTERVAL, io::stderr().write_all(text.as_bytes()));
+                status_line::draw(&format!(
+                    "{} ",
+                    strings::truncate(&text, width.checked_sub(6).unwrap_or(usize::MAX))
+                ));
+                wait = INTERVAL;
             }
-            let _ = (wait == INTERVAL).then(|| io::stderr().write_all(WIPE.as_bytes()));
+            status_line::clear();
         };
         Some(Self(Some((stop, std::thread::Builder::new().spawn(draw).ok()?))))
     }

@@ -8,19 +8,16 @@ use rustyline::{ColorMode, CompletionType, Config};
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 use skep_core::settings::{PRINT_CURRENT_DB, PROMPT};
-use skep_core::{Error, IoContext, Result};
+use skep_core::{IoContext, Result, Settings};
 use skep_session::{Cancel, Console, Engine, Failure, Script, Session};
 use skep_syntax::script;
 use skep_syntax::secrets::Secrets;
 use skep_warehouse::Warehouse;
 
 use super::editor::Editor;
+use super::lines::failed;
 
 const REMEMBERED: usize = 1000;
-
-fn failed(error: ReadlineError) -> Error {
-    Error::execution(format!("cannot read the terminal: {error}"))
-}
 
 pub fn run(session: &mut Session, warehouse: &Warehouse, console: &mut Console) -> Result<(), Failure> {
     let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -30,8 +27,7 @@ pub fn run(session: &mut Session, warehouse: &Warehouse, console: &mut Console) 
     let mut editor = rustyline::Editor::<Editor, FileHistory>::with_config(config).map_err(failed)?;
     // There is none the first time, and the prompt works without.
     let _ = (editor.load_history(&history), saved.load(&history));
-    let (engine, statements) =
-        (Engine::new(std::thread::available_parallelism().map_or(1, usize::from))?, on_interrupt()?);
+    let (engine, statements) = (Engine::new(Settings::default().threads())?, on_interrupt()?);
     loop {
         let (database, functions) = (session.database().to_owned(), session.function_names().unwrap_or_default());
         let shown = if session.settings().flag(&PRINT_CURRENT_DB) { format!(" ({database})") } else { String::new() };

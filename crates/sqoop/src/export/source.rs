@@ -4,6 +4,7 @@ use arrow::array::AsArray;
 use skep_core::table::{FILE_NAME_COLUMN, Table};
 use skep_core::{Error, Notices, Result};
 use skep_session::{Console, Session};
+use skep_syntax::quote;
 
 use crate::field::Field;
 use crate::files::{Files, Place, TakePlaced};
@@ -29,7 +30,7 @@ impl Source {
         let tests = run
             .partition()?
             .into_iter()
-            .map(|(key, value)| format!(" and {} = {}", hive::quote(&key), hive::literal(&value)));
+            .map(|(key, value)| format!(" and {} = {}", quote::name(&key), quote::literal(&value)));
         Ok(Self::Table(Box::new((run.session(console), table)), format!("true{}", tests.collect::<String>())))
     }
 
@@ -39,12 +40,12 @@ impl Source {
             Self::Table(opened, condition) => (&mut **opened, condition),
         };
         let column = |field: &Field| match table.columns().find(|column| column.name == field.name.to_lowercase()) {
-            Some(column) => Ok(hive::quote(&column.name)),
+            Some(column) => Ok(quote::name(&column.name)),
             None => Err(Error::semantic(format!("{} has no column `{}`", table.name, field.name))
                 .with_hint("list the columns to export in --columns")),
         };
         let names = fields.iter().map(column).collect::<Result<Vec<_>>>()?.join(", ");
-        let origin = if table.is_view() { &hive::literal(&table.name.to_string()) } else { FILE_NAME_COLUMN };
+        let origin = if table.is_view() { &quote::literal(&table.name.to_string()) } else { FILE_NAME_COLUMN };
         let query = format!("select {names}, {origin} from {} where {condition}", hive::quote_table(&table.name));
         let (mut previous, mut number) = (String::new(), 0);
         let own = session.read(&query, |columns| {

@@ -6,6 +6,7 @@ use skep_core::table::{Column, Storage, Table, TableName};
 use skep_core::{Error, Result, Type};
 use skep_fs::Location;
 use skep_session::{Console, Delivery, Present, Session};
+use skep_syntax::quote;
 
 use super::folder;
 use super::parts::{self, Layout};
@@ -33,12 +34,12 @@ fn definition(run: &Run, select: &Select, keys: &[&str]) -> Result<String> {
         Some(_) => parts::avro_columns(run, fields),
         None => fields.iter().map(|field| Column::new(&field.name, type_of(field))).collect(),
     };
-    let mut columns: Vec<_> = columns.iter().map(|column| [hive::quote(&column.name), column.ty.to_string()]).collect();
+    let mut columns: Vec<_> = columns.iter().map(|column| [quote::name(&column.name), column.ty.to_string()]).collect();
     for (name, ty) in options.mapping("map-column-hive")? {
         columns[field::position(fields, &name).map_err(|error| error.within("--map-column-hive"))?][1] = ty;
     }
     let columns: Vec<_> = columns.iter().map(|column| column.join(" ")).collect();
-    let keys: Vec<_> = keys.iter().map(|key| format!("{} string", hive::quote(key))).collect();
+    let keys: Vec<_> = keys.iter().map(|key| format!("{} string", quote::name(key))).collect();
     let partitioning = if keys.is_empty() { String::new() } else { format!("partitioned by ({})", keys.join(", ")) };
     let storage = match parts::stored_as(run) {
         _ if is_hcatalog => {
@@ -54,7 +55,7 @@ fn definition(run: &Run, select: &Select, keys: &[&str]) -> Result<String> {
         }
     };
     let (kind, location) = match options.get("external-table-dir") {
-        Some(path) => ("external", format!("location {}", hive::literal(path))),
+        Some(path) => ("external", format!("location {}", quote::literal(path))),
         None => ("", String::new()),
     };
     let may_exist = if is_hcatalog || options.has("create-hive-table") { "" } else { "if not exists" };

@@ -33,7 +33,7 @@ impl Dialect {
     pub fn literal(self, text: &str) -> String {
         match self {
             _ if !text.contains('\\') => format!("'{}'", text.replace('\'', "''")),
-            Self::MySql => format!("_utf8mb4 X'{}'", text.bytes().map(|it| format!("{it:02x}")).collect::<String>()),
+            Self::MySql => format!("_utf8mb4 X'{}'", skep_core::strings::hex(text.as_bytes())),
             Self::Postgres => format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''")),
         }
     }

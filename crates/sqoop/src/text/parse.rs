@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use skep_core::strings::BYTE_ORDER_MARK;
 use skep_core::{Error, Result};
 
 use super::{Delimiters, control_character};
@@ -9,7 +10,6 @@ use crate::field::Field;
 use crate::row::Row;
 
 const LONGEST_ROW: usize = 128 << 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct Records<'a, R> {
     source: R,

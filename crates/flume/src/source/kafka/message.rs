@@ -41,7 +41,8 @@ impl Kafka {
             ));
         }
         let (mut headers, body) = unpacked.flatten().unwrap_or((Headers::new(), payload));
-        let own = [(TIMESTAMP, log::now()), ("partition", message.partition().into()), ("offset", message.offset())];
+        let own =
+            [(TIMESTAMP, skep_core::now()), ("partition", message.partition().into()), ("offset", message.offset())];
         for (name, value) in own {
             headers.entry(name.to_owned()).or_insert_with(|| value.to_string());
         }

@@ -5,7 +5,7 @@ mod message;
 mod settings;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub use message::flume_event;
@@ -14,7 +14,7 @@ use rdkafka::error::KafkaResult;
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 use settings::Kafka;
-use skep_core::{Error, Result};
+use skep_core::{Error, Result, lock};
 
 use super::Source;
 use crate::channel::{Batch, Outlet, Stage};
@@ -102,7 +102,7 @@ impl Member {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.progress)
     }
 
     fn send(&self) -> Result<()> {

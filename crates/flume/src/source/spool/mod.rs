@@ -11,11 +11,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use settings::{Policy, Spool};
+use skep_core::strings::to_path;
 use skep_core::{IoContext, Result};
 
 use super::Source;
 use super::cursor::{Cursor, QUIET, Reading, Stamp, age, identity, is_finished, stamp};
-use super::folder::on_disk;
 use super::watch::Watch;
 use crate::bell::Bell;
 use crate::channel::{Batch, Outlet, Stage};
@@ -135,7 +135,7 @@ impl Reader {
             self.is_busy = true;
             return Ok(false);
         }
-        let file = File::open(on_disk(path))?;
+        let file = File::open(to_path(path))?;
         let now = file.metadata()?;
         if identity(&now) != key {
             return Ok(false);
@@ -215,7 +215,7 @@ impl Reader {
 
     /// Drops the positions of files that have left, once a power cut can no longer bring them back.
     fn forget(&mut self, gone: Vec<(String, String)>) {
-        let folders = gone.iter().filter_map(|(_, path)| on_disk(path).parent().map(PathBuf::from));
+        let folders = gone.iter().filter_map(|(_, path)| to_path(path).parent().map(PathBuf::from));
         if let Err(error) = skep_warehouse::sync_all(folders) {
             log::warn(error);
         }

@@ -5,12 +5,13 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::time::Duration;
 
+use skep_core::strings::to_path;
 use skep_core::{Error, IoContext, Result};
 
 use crate::config::{NamePattern, Section};
 use crate::event::Headers;
 use crate::log;
-use crate::source::folder::{self, Listing, Name, on_disk};
+use crate::source::folder::{self, Listing, Name};
 use crate::source::text::{Decoding, Invalid, charset};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,8 +56,8 @@ fn decoding(section: &Section) -> Result<Decoding> {
 impl Spool {
     pub fn configure(section: &Section) -> Result<Self> {
         let (folder, real_folder) = section.read("spoolDir", None, |path| {
-            fs::read_dir(on_disk(path)).naming(path)?;
-            Ok((folder::absolute(path)?, folder::as_text(fs::canonicalize(on_disk(path)).naming(path)?)))
+            fs::read_dir(to_path(path)).naming(path)?;
+            Ok((folder::absolute(path)?, skep_core::strings::from_path(fs::canonicalize(to_path(path)).naming(path)?)))
         })?;
         let kept = section.choice(
             "trackingPolicy",
@@ -77,7 +78,9 @@ impl Spool {
             decoding: decoding(section)?,
             poll_delay: section.milliseconds("pollDelay", 250)?,
             suffix: section.read("fileSuffix", Some(".COMPLETED"), suffix)?,
-            trackers: folder::as_text(on_disk(&folder).join(section.text("trackerDir").unwrap_or(".flumespool"))),
+            trackers: skep_core::strings::from_path(
+                to_path(&folder).join(section.text("trackerDir").unwrap_or(".flumespool")),
+            ),
             included: section.optional("includePattern", NamePattern::new)?,
             ignored: section.optional("ignorePattern", NamePattern::new)?,
             is_recursive: section.flag("recursiveDirectorySearch", false)?,
@@ -105,7 +108,7 @@ impl Spool {
             for (name, path) in names.iter().map(|name| (name, format!("{folder}/{}", name.text))) {
                 if name.is_folder {
                     folders.extend(Some(path).filter(|path| *path != self.trackers));
-                } else if let Ok(metadata) = on_disk(&path).metadata()
+                } else if let Ok(metadata) = to_path(&path).metadata()
                     && metadata.is_file()
                     && !folder::is_packed(&path)
                 {
@@ -145,23 +148,23 @@ impl Spool {
     /// The file that says that the one at `path` is complete, under that policy.
     pub fn tracker(&self, path: &str) -> Option<std::path::PathBuf> {
         let inside = path.strip_prefix(&self.folder).filter(|_| self.policy == Policy::Track)?;
-        Some(on_disk(&format!("{}{inside}{}", self.trackers, self.suffix)))
+        Some(to_path(&format!("{}{inside}{}", self.trackers, self.suffix)))
     }
 
     pub fn mark_complete(&self, path: &str) -> io::Result<()> {
         if let Some(tracker) = self.tracker(path) {
             return tracker.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(tracker).map(drop));
         } else if self.policy == Policy::Delete {
-            return fs::remove_file(on_disk(path));
+            return fs::remove_file(to_path(path));
         }
         // A name that was used before gets a number.
         let mut renamed = format!("{path}{}", self.suffix);
         for number in 1.. {
-            if on_disk(&renamed).symlink_metadata().is_err() {
+            if to_path(&renamed).symlink_metadata().is_err() {
                 break;
             }
             renamed = format!("{path}.{number}{}", self.suffix);
         }
-        fs::rename(on_disk(path), on_disk(&renamed))
+        fs::rename(to_path(path), to_path(&renamed))
     }
 }

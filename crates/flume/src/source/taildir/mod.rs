@@ -41,7 +41,8 @@ pub fn configure(section: &Section) -> Result<Box<dyn Source>> {
         Some(path) => format!("the position file `{path}'"),
         None => format!("the logs `{}'", groups.iter().map(|group| &*group.path).collect::<Vec<_>>().join(" ")),
     };
-    let default = || folder::as_text(std::env::home_dir().unwrap_or_default().join(".flume/taildir_position.json"));
+    let default =
+        || skep_core::strings::from_path(std::env::home_dir().unwrap_or_default().join(".flume/taildir_position.json"));
     let path_header = section.text("fileHeaderKey").unwrap_or("file");
     section.tuning("batchSize maxBatchCount backoffSleepIncrement maxBackoffSleep")?;
     section.flag("cachePatternMatching", true)?;

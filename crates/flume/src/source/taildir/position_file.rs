@@ -3,9 +3,8 @@
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+use skep_core::strings::to_path;
 use skep_core::{Error, IoContext, Result};
-
-use crate::source::folder::on_disk;
 
 #[derive(Serialize, Deserialize)]
 pub struct Position {
@@ -15,7 +14,7 @@ pub struct Position {
 }
 
 pub fn read(path: &str) -> Result<Vec<Position>> {
-    let bytes = match fs::read(on_disk(path)) {
+    let bytes = match fs::read(to_path(path)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         bytes => bytes.naming(path)?,
     };
@@ -29,7 +28,7 @@ pub fn read(path: &str) -> Result<Vec<Position>> {
 
 /// Keeps the entries that are not its own, since all the sources that name no position file share one.
 pub fn write(path: &str, mut positions: Vec<Position>, mut is_own: impl FnMut(&str) -> bool) -> Result<()> {
-    let draft = on_disk(&format!("{path}.draft"));
+    let draft = to_path(&format!("{path}.draft"));
     let folder = draft.parent().unwrap_or(&draft);
     let lock = fs::create_dir_all(folder).and_then(|()| fs::File::open(folder)).naming(path)?;
     // Some network file systems lock no folders.
@@ -38,7 +37,7 @@ pub fn write(path: &str, mut positions: Vec<Position>, mut is_own: impl FnMut(&s
     positions.sort_by(|a, b| a.file.cmp(&b.file));
     let write = || {
         fs::write(&draft, serde_json::to_vec(&positions)?)?;
-        fs::rename(&draft, on_disk(path))
+        fs::rename(&draft, to_path(path))
     };
     write().naming(path)
 }

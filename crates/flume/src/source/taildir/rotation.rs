@@ -2,12 +2,13 @@
 
 use std::fs::{File, Metadata};
 
+use skep_core::strings::to_path;
 use skep_core::{Error, Result};
 
 use crate::config::{NamePattern, Section};
 use crate::event::Headers;
 use crate::source::cursor::{Cursor, identity};
-use crate::source::folder::{self, Listing, on_disk};
+use crate::source::folder::{self, Listing};
 
 /// The files of one folder whose names match a pattern.
 pub struct Group {
@@ -46,7 +47,7 @@ impl Group {
         let headers = headers.pairs().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         source.section("filegroups").read(name, None, |path| {
             let (folder, pattern) = path.rsplit_once('/').unwrap_or((".", path));
-            if folder.contains('*') && !on_disk(folder).exists() {
+            if folder.contains('*') && !to_path(folder).exists() {
                 return Err(Error::semantic("only the file's name can be a pattern, and not its folder"));
             }
             let folder = folder::absolute(if folder.is_empty() { "/" } else { folder })?;
@@ -70,7 +71,7 @@ impl Group {
             (is_wanted && !folder::is_packed(&path)).then_some(Candidate { path, matches, original })
         })?;
         let found = |candidate: &Candidate| {
-            let metadata = on_disk(&candidate.path).metadata().ok().filter(Metadata::is_file)?;
+            let metadata = to_path(&candidate.path).metadata().ok().filter(Metadata::is_file)?;
             Some(Found { candidate: candidate.clone(), group, identity: identity(&metadata), metadata })
         };
         Ok(candidates.iter().filter_map(found).collect())
@@ -80,7 +81,7 @@ impl Group {
 impl Found {
     /// Unless another file has taken its name since.
     pub fn open(&self) -> std::io::Result<Option<File>> {
-        let file = match File::open(on_disk(&self.candidate.path)) {
+        let file = match File::open(to_path(&self.candidate.path)) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
             file => file?,
         };
@@ -90,7 +91,7 @@ impl Found {
     /// Whether it holds the start of the log that it is named after, as between the two steps of `copytruncate`.
     pub fn is_copy(&self) -> bool {
         let compare = || {
-            let (copy, original) = (self.open().ok()??, File::open(on_disk(self.candidate.original.as_ref()?)).ok()?);
+            let (copy, original) = (self.open().ok()??, File::open(to_path(self.candidate.original.as_ref()?)).ok()?);
             Cursor::at("", &copy, copy.metadata().ok()?.len()).and_then(|end| end.fits(&original)).ok()
         };
         compare().unwrap_or(false)

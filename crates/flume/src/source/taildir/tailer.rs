@@ -15,7 +15,7 @@ use crate::channel::{Batch, Outlet, Stage};
 use crate::event::Events;
 use crate::log;
 use crate::source::cursor::{Cursor, Reading, Stamp, age, is_finished, stamp};
-use crate::source::{folder, text};
+use crate::source::text;
 
 /// How long a copy of a log waits for the log to be truncated.
 const COPY_PATIENCE: Duration = Duration::from_secs(10);
@@ -76,7 +76,7 @@ impl Tailer {
         let inherited =
             if followed_since.contains(&None) { position_file::read(&settings.position_file)? } else { Vec::new() };
         // That is how Flume is told to start over. But the file is often in /tmp, where it goes unasked.
-        if !logs.is_empty() && !folder::on_disk(&settings.position_file).exists() {
+        if !logs.is_empty() && !skep_core::strings::to_path(&settings.position_file).exists() {
             log::warn(format!(
                 "`{}' is gone, but no line is read twice; to start over, name another positionFile",
                 settings.position_file
@@ -114,7 +114,7 @@ impl Tailer {
 
     pub fn look(&mut self) -> Result<()> {
         // The cursors that truncated logs had, which their copies inherit in the same batch.
-        let (mut orphans, mut batch, started) = (Vec::new(), Batch::default(), log::now() as u64);
+        let (mut orphans, mut batch, started) = (Vec::new(), Batch::default(), skep_core::now() as u64);
         let (found, is_whole, copies) = loop {
             let (found, is_whole) = self.find();
             // In this order: a copy that no longer looks like one is then sure to meet its orphan.

@@ -11,7 +11,7 @@ use skep_core::{Error, IoContext, Result};
 use skep_session::{Console, Failure};
 use skep_warehouse::Warehouse;
 
-use crate::hbase::LISTENING;
+use super::LISTENING;
 use crate::{misuse, say, shims};
 
 /// In the home. The gateway holds a lock on it, so a number that is left over is never taken for a running one.
@@ -22,7 +22,7 @@ pub fn run(args: &[String], console: &mut Console) -> Result<u8, Failure> {
     let (config, args) = args.split_at(if args.len() > 1 && args[0] == "--config" { 2 } else { 0 });
     let [verb, daemon, options @ ..] = args else {
         let usage = "Usage: hbase-daemon.sh start|stop|restart thrift [OPTIONS]\n\nExample:\n  hbase-daemon.sh start thrift -p 9090";
-        return if args == ["--help"] || args == ["-h"] { crate::say(usage, console) } else { misuse(usage, console) };
+        return if args == ["--help"] || args == ["-h"] { say(usage, console) } else { misuse(usage, console) };
     };
     let home = || Warehouse::open_default().map(|warehouse| warehouse.home().to_owned());
     match (verb.as_str(), daemon.as_str()) {

@@ -1,15 +1,11 @@
-//! `hbase shell`, `hbase thrift start` and the tools: their options, and where the shell's commands come from.
+//! `hbase shell`, `hbase thrift start` and the tools, and their options.
 
-use std::io::{self, IsTerminal, Read};
-use std::ops::ControlFlow;
-use std::path::Path;
+pub mod daemon;
+mod shell;
 
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
 use skep_core::settings::{HBASE_HOST, HBASE_HTTP, HBASE_PORT};
-use skep_core::{Error, ErrorKind, IoContext, Result, Settings};
+use skep_core::{Error, ErrorKind, Result, Settings, status_line};
 use skep_hbase::gateway::Gateway;
-use skep_hbase::shell::{Mode, Shell};
 use skep_hbase::{Column, Keys, Name, Scan};
 use skep_session::{Console, Failure};
 use skep_thrift::{Listen, Server, Stop};
@@ -30,7 +26,7 @@ Each takes -DNAME=VALUE for a setting.
 Example:
   echo \"scan 'visits', {LIMIT => 3}\" | hbase shell -n";
 
-pub const LISTENING: &str = "HBase's Thrift gateway is listening on";
+const LISTENING: &str = "HBase's Thrift gateway is listening on";
 const PACKAGE: &str = "org.apache.hadoop.hbase.";
 /// The short names of the tools, which `hadoop jar` takes too, and their classes in several releases.
 const TOOLS: [(&str, &[&str]); 3] = [
@@ -71,7 +67,9 @@ pub fn run(args: &[String], console: &mut Console) -> Result<u8, Failure> {
     let line = [&["hbase"], &words[..]].concat();
     let outcome = match words[..] {
         _ if words.iter().any(|word| ["-h", "-help", "--help"].contains(word)) => return say(USAGE, console),
-        ["shell", ref options @ ..] => history::recorded(&line, console, |_, console| shell(options, open()?, console)),
+        ["shell", ref options @ ..] => {
+            history::recorded(&line, console, |_, console| shell::run(options, open()?, console))
+        }
         ["thrift", ref options @ ..] => open().and_then(|opened| serve(options, opened, console)),
         ["importtsv", table, paths] => {
             history::recorded(&line, console, |_, console| import(table, paths, open()?, console))
@@ -156,77 +154,5 @@ fn serve(options: &[&str], (warehouse, mut settings): (Warehouse, Settings), con
     let (address, stop) =
         (server.listen(settings.text(&HBASE_HOST), settings.port(&HBASE_PORT), listen)?, Stop::on_signals()?);
     (console.tell)(&format!("{LISTENING} {address}"));
-    server.run(&Gateway::new(warehouse), &stop, &|line| eprintln!("{line}")).map(|()| 0)
-}
-
-fn shell(options: &[&str], (warehouse, settings): (Warehouse, Settings), console: &mut Console) -> Result<u8> {
-    let (mut is_batch, mut file) = (false, None);
-    for option in options {
-        match *option {
-            "-n" | "--noninteractive" => is_batch = true,
-            "-d" | "--debug" | "-r" | "--return-values" => {}
-            _ if option.starts_with('-') || file.is_some() => return Err(unknown_option(option)),
-            _ => file = Some(*option),
-        }
-    }
-    let (mut shell, mode) =
-        (Shell::new(skep_hbase::connect(&warehouse, &settings)?), |own| if is_batch { Mode::Batch } else { own });
-    shell.width = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_col.into());
-    if let Some(file) = file {
-        shell.start(file, mode(Mode::Script));
-        // As in HBase, the shell goes on after a file that does not exit.
-        if let ControlFlow::Break(status) = feed(&mut shell, std::fs::File::open(file).naming(file)?, file, console)? {
-            return Ok(status);
-        }
-    }
-    if io::stdin().is_terminal() && !is_batch {
-        return prompt(&mut shell, &warehouse.home().join("hbase-history"), console);
-    }
-    shell.start("stdin", mode(Mode::Piped));
-    Ok(feed(&mut shell, io::stdin(), "standard input", console)?.break_value().unwrap_or(0))
-}
-
-/// Runs each command as soon as it is whole, so that another program can hold a dialogue.
-fn feed(shell: &mut Shell, mut input: impl Read, name: &str, console: &mut Console) -> Result<ControlFlow<u8>> {
-    let mut buffer = vec![0; 1 << 20];
-    loop {
-        let count = input.read(&mut buffer).naming(name)?;
-        let flow = shell.feed(&buffer[..count], console.out)?;
-        console.out.flush().map_err(Error::output)?;
-        if flow.is_break() || count == 0 {
-            return Ok(flow);
-        }
-    }
-}
-
-fn prompt(shell: &mut Shell, history: &Path, console: &mut Console) -> Result<u8> {
-    let failed = |error: ReadlineError| Error::execution(format!("cannot read the terminal: {error}"));
-    let mut editor = DefaultEditor::new().map_err(failed)?;
-    // There is none the first time, and the prompt works without.
-    let _ = editor.load_history(history);
-    (console.tell)(
-        "HBase Shell\nUse \"help\" to get list of supported commands.\nUse \"exit\" to quit this interactive shell.",
-    );
-    shell.start("prompt", Mode::Terminal);
-    for number in 1.. {
-        let line = match editor
-            .readline(&format!("hbase(main):{number:03}:0{} ", if shell.is_unfinished() { '*' } else { '>' }))
-        {
-            Ok(line) => line,
-            Err(ReadlineError::Interrupted) => {
-                shell.start("prompt", Mode::Terminal);
-                continue;
-            }
-            Err(ReadlineError::Eof) => break,
-            Err(error) => return Err(failed(error)),
-        };
-        if !skep_core::settings::is_secret(&line) {
-            let _ = editor.add_history_entry(&line).and_then(|_| editor.append_history(history));
-        }
-        if let ControlFlow::Break(status) = shell.feed(format!("{line}\n").as_bytes(), console.out)? {
-            return Ok(status);
-        }
-        console.out.flush().map_err(Error::output)?;
-    }
-    Ok(0)
+    server.run(&Gateway::new(warehouse), &stop, &status_line::say).map(|()| 0)
 }

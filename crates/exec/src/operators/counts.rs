@@ -23,7 +23,8 @@ pub fn replacement(plan: &Plan, input: &Plan, first: &Grouping) -> Result<Option
     let Some(value) = counts.first().map(|count| count.expressions()) else { return Ok(None) };
     let is_sound =
         counts.iter().all(|count| count.expressions() == value) && others.iter().all(|it| is_plain_total(it));
-    let sample = (is_sound && tasks > 1).then(|| crate::rules::sample(input, [&first.keys[..], &value].concat()));
+    let sample =
+        (is_sound && tasks > 1).then(|| crate::rules::sample(input, [&first.keys[..], &value].concat(), false));
     if !sample.flatten().is_some_and(|sample| {
         sample.has_large_groups(keys)
             && sample.distinct(keys..keys + 1) > Some(tasks as f64 * 64.0)

@@ -103,10 +103,10 @@ pub fn over_scan(plan: &Plan, exprs: Vec<Expr>) -> Option<(&ScanExec, Vec<Expr>)
 }
 
 /// Has these expressions as its columns, if they are a scan's.
-pub fn sample(plan: &Plan, exprs: Vec<Expr>) -> Option<Sample> {
+pub fn sample(plan: &Plan, exprs: Vec<Expr>, is_filtered: bool) -> Option<Sample> {
     let (scan, exprs) = over_scan(plan, exprs)?;
     let columns = exprs.iter().map(|expr| expr.downcast_ref().map(Column::index));
-    Some(scan.sample_of(&columns.collect::<Option<Vec<_>>>()?))
+    Some(scan.sample_of(&columns.collect::<Option<Vec<_>>>()?, is_filtered))
 }
 
 /// Has idle threads take the samples that the joins will ask for, starting from the last.

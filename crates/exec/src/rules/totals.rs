@@ -49,7 +49,7 @@ fn as_join(window: &WindowAggExec) -> Result<Option<Plan>> {
     let is_float = |key: &Expr| key.data_type(&input.schema()).is_ok_and(|ty| ty.is_floating());
     if keys.iter().any(is_float)
         || used.iter().any(|expr| expr.exists(|expr| Ok(expr.is_volatile_node())).unwrap_or(true))
-        || !sample(input, keys.to_vec()).is_some_and(|sample| sample.has_large_groups(keys.len()))
+        || !sample(input, keys.to_vec(), true).is_some_and(|sample| sample.has_large_groups(keys.len()))
     {
         return Ok(None);
     }

@@ -75,7 +75,7 @@ impl ScanExec {
     fn sample(&self) -> (&Sample, Vec<usize>) {
         let keys: Vec<_> =
             self.listing.tests.iter().filter(|test| test.is_not_null()).map(|test| test.columns[0]).collect();
-        (self.sample.get_or_init(|| Sample::of(&self.listing, &keys)), keys)
+        (self.sample.get_or_init(|| Sample::of(&self.listing, &keys, true)), keys)
     }
 
     /// A second pass over the same rows, for some of the columns. It leaves flaws and progress for this one to report.
@@ -84,8 +84,8 @@ impl ScanExec {
         Self::new(listing, columns.iter().map(|at| self.projection[*at]).collect(), self.shares.len())
     }
 
-    pub fn sample_of(&self, columns: &[usize]) -> Sample {
-        Sample::of(&self.listing, &Vec::from_iter(columns.iter().map(|at| self.projection[*at])))
+    pub fn sample_of(&self, columns: &[usize], is_filtered: bool) -> Sample {
+        Sample::of(&self.listing, &Vec::from_iter(columns.iter().map(|at| self.projection[*at])), is_filtered)
     }
 
     /// A guess at the rows in the files, and at the share of them that the filters leave.

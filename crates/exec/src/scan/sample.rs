@@ -26,8 +26,8 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Whatever goes wrong here is for the scan to report.
-    pub fn of(listing: &Listing, columns: &[usize]) -> Self {
+    /// Whatever goes wrong here is for the scan to report. Unless it `is_filtered`, all rows are taken to be kept.
+    pub fn of(listing: &Listing, columns: &[usize], is_filtered: bool) -> Self {
         let bytes = listing.size() as f64;
         let blind = Self {
             rows: bytes / BYTES_IN_FIELD / listing.table.storage.columns.len() as f64,
@@ -44,7 +44,7 @@ impl Sample {
                 positions.iter().map(|at| split.column(listing, *at, count)).collect::<Result<Vec<_>>>()
             };
             let mut passing = arrow::buffer::BooleanBuffer::new_set(count);
-            for test in &listing.tests {
+            for test in listing.tests.iter().filter(|_| is_filtered) {
                 passing = &passing & test.run(decode(&test.columns)?, count)?.values();
             }
             let kept = (passing.count_set_bits() as f64 / count as f64).max(LEAST_KEPT);

@@ -24,9 +24,13 @@ pub struct Bag {
     items: Keys,
     /// Takes the place of `items` for numbers that are only listed.
     plain: Vec<ArrayRef>,
-    plain_count: usize,
     /// The group of each item, in runs as they came. A distinct item has its group in its key instead.
     groups: Vec<Vec<u32>>,
+    /// Present if the items are only counted, and have no order. A distinct item is then held once for 32 groups, with a bit for
+    /// each that has it, since the same visitors come in every hour and from every source.
+    members: Option<Vec<u32>>,
+    /// How many items the groups have together.
+    count: usize,
     /// For each item, its place in the order of the rows. Empty if the rows have no order.
     positions: Vec<i64>,
     numbers: Vec<usize>,
@@ -44,7 +48,8 @@ impl Bag {
             is_distinct,
             items,
             plain,
-            plain_count: 0,
+            members: None,
+            count: 0,
             groups,
             positions,
             numbers,
@@ -52,10 +57,15 @@ impl Bag {
         })
     }
 
+    pub fn for_counting(ty: &DataType) -> Result<Self> {
+        Ok(Self { members: Some(Vec::new()), ..Self::new(ty, true)? })
+    }
+
     /// With the copy that [`Self::lists`] makes.
     pub fn size(&self) -> usize {
-        let items = self.items.size() + self.plain_count * self.ty.primitive_width().unwrap_or(0);
-        2 * (items + (self.items.len() + self.plain_count) * size_of::<u32>() + size_of_val(&self.positions[..]))
+        let each = self.items.size().checked_div(self.items.len()).or(self.ty.primitive_width()).unwrap_or(0);
+        let held = if self.members.is_some() { self.items.len() } else { self.count };
+        (held + self.count) * (each + size_of::<u32>()) + 2 * size_of_val(&self.positions[..])
     }
 
     fn encode(&self, values: &ArrayRef) -> Result<ArrayRef> {
@@ -95,16 +105,25 @@ impl Bag {
             let values = filter(values, &BooleanArray::new(present.into_inner(), None))?;
             return self.add(&values, &groups, positions.as_deref(), None);
         }
-        if !self.is_distinct && positions.is_none() && matches!(self.ty.primitive_width(), Some(4 | 8)) {
-            if self.plain_count + values.len() > i32::MAX as usize {
-                return Err(Error::execution("one thread holds more than two billion values"));
-            }
-            self.plain.push(Arc::clone(values));
-            self.plain_count += values.len();
-        } else {
-            let (encoded, owners) = ([self.encode(values)?], Some(groups).filter(|_| self.is_distinct));
-            self.items.add_owned(&encoded, owners, groups.len(), &mut self.numbers)?;
+        if self.count + groups.len() > i32::MAX as usize {
+            return Err(Error::execution("one thread holds more than two billion values"));
         }
+        if !self.is_distinct && positions.is_none() && matches!(self.ty.primitive_width(), Some(4 | 8)) {
+            self.plain.push(Arc::clone(values));
+        } else {
+            let bands = self.members.as_ref().map(|_| Vec::from_iter(groups.iter().map(|group| group / 32)));
+            let owners = bands.as_deref().or(Some(groups)).filter(|_| self.is_distinct);
+            self.items.add_owned(&[self.encode(values)?], owners, groups.len(), &mut self.numbers)?;
+        }
+        if let Some(members) = &mut self.members {
+            members.resize(self.items.len(), 0);
+            for (item, group) in self.numbers.iter().zip(groups) {
+                self.count += usize::from(members[*item] >> (group % 32) & 1 == 0);
+                members[*item] |= 1 << (group % 32);
+            }
+            return Ok(());
+        }
+        self.count = if self.is_distinct { self.items.len() } else { self.count + groups.len() };
         if !self.is_distinct {
             self.groups.push(groups.iter().map(|group| *group as u32).collect());
             self.positions.extend_from_slice(positions.unwrap_or_default());
@@ -117,21 +136,32 @@ impl Bag {
         Ok(())
     }
 
-    /// The group of each item.
-    fn owners(&self) -> impl Iterator<Item = usize> {
-        let listed = self.groups.iter().flatten().map(|group| *group as usize);
-        listed.chain(self.is_distinct.then(|| self.items.owners()).into_iter().flatten())
+    /// Shows each item with each of its groups.
+    #[inline]
+    fn each(&self, mut visit: impl FnMut(usize, usize)) {
+        match &self.members {
+            Some(members) => {
+                for (item, (band, mut members)) in self.items.owners().zip(members.iter().copied()).enumerate() {
+                    while members != 0 {
+                        visit(item, band * 32 + members.trailing_zeros() as usize);
+                        members &= members - 1;
+                    }
+                }
+            }
+            None if self.is_distinct => self.items.owners().enumerate().for_each(|(item, group)| visit(item, group)),
+            None => self.groups.iter().flatten().enumerate().for_each(|(item, group)| visit(item, *group as usize)),
+        }
     }
 
     pub fn counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.group_count];
-        self.owners().for_each(|group| counts[group] += 1);
+        self.each(|_, group| counts[group] += 1);
         counts
     }
 
     /// The plain items, group by group. Each group starts at its place in `ends`.
     fn deal<T: ArrowNativeType>(&self, mut ends: Vec<u32>) -> Buffer {
-        let mut dealt = vec![T::default(); self.plain_count];
+        let mut dealt = vec![T::default(); self.count];
         for (values, groups) in self.plain.iter().zip(&self.groups) {
             for (value, group) in values.to_data().buffer::<T>(0).iter().zip(groups) {
                 let end = &mut ends[*group as usize];
@@ -156,10 +186,10 @@ impl Bag {
             let none = nested::list(lengths.clone().map(|_| 0), new_empty_array(&DataType::Int64), None)?;
             return Ok([nested::list(lengths, values, None)?, none]);
         }
-        let (mut order, mut item) = (vec![0u32; self.items.len()], 0);
-        self.owners().for_each(|group| {
-            order[ends[group] as usize] = item;
-            (ends[group], item) = (ends[group] + 1, item + 1);
+        let mut order = vec![0u32; self.count];
+        self.each(|item, group| {
+            order[ends[group] as usize] = item as u32;
+            ends[group] += 1;
         });
         order.truncate(lengths.clone().sum());
         let mut positions = Vec::new();
@@ -177,12 +207,13 @@ impl Bag {
     /// Forgets the first `groups`, and numbers the others from 0.
     pub fn drop_first(&mut self, groups: usize) -> Result<()> {
         let old = std::mem::replace(self, Self::new(&self.ty, self.is_distinct)?);
-        self.group_count = old.group_count - groups;
+        (self.members, self.group_count) = (old.members.as_ref().map(|_| Vec::new()), old.group_count - groups);
         if self.group_count == 0 {
             return Ok(());
         }
-        let (kept, owners): (Vec<_>, Vec<_>) =
-            old.owners().enumerate().filter_map(|(item, group)| Some((item, group.checked_sub(groups)?))).unzip();
+        let mut kept: (Vec<_>, Vec<_>) = Default::default();
+        old.each(|item, group| kept.extend(group.checked_sub(groups).map(|group| (item, group))));
+        let (kept, owners) = kept;
         let positions =
             (!old.positions.is_empty()).then(|| Vec::from_iter(kept.iter().map(|item| old.positions[*item])));
         self.add(&old.decode(kept.iter().copied())?, &owners, positions.as_deref(), None)

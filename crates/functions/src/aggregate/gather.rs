@@ -39,10 +39,12 @@ impl Gather {
     }
 
     fn groups(&self, args: &AccumulatorArgs) -> Result<Groups> {
-        let bag = Bag::new(args.expr_fields[0].data_type(), self.kind != Kind::List || args.is_distinct)
-            .map_err(engine_error)?;
+        let bag = match (self.kind, args.expr_fields[0].data_type()) {
+            (Kind::CountDistinct, ty) => Bag::for_counting(ty),
+            (kind, ty) => Bag::new(ty, kind == Kind::Set || args.is_distinct),
+        };
         Ok(Groups {
-            bag,
+            bag: bag.map_err(engine_error)?,
             counted: (self.kind == Kind::CountDistinct).then(Vec::new),
             lists_in_state: args.expr_fields.len(),
         })

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BinaryViewArray, FixedSizeBinaryArray, PrimitiveArray, UInt32Array, make_view, new_null_array,
+    Array, ArrayRef, BinaryViewArray, Decimal128Array, FixedSizeBinaryArray, PrimitiveArray, UInt32Array, make_view,
+    new_null_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{ArrowPrimitiveType, Float32Type, Float64Type, Int32Type, Int64Type};
@@ -62,6 +63,14 @@ fn numbers<T: ArrowPrimitiveType, const SIZE: usize>(
     Arc::new(PrimitiveArray::<T>::new(gather(bytes.as_chunks().0, picks, number).into(), None))
 }
 
+fn decimals<const SIZE: usize>(bytes: &[u8], picks: Picks) -> Decimal128Array {
+    let number = |digits: [u8; SIZE]| {
+        let word = skep_values::word::of_few(&digits).swap_bytes();
+        i128::from(word.cast_signed() >> (64 - 8 * SIZE))
+    };
+    gather(bytes.as_chunks().0, picks, number).into()
+}
+
 /// Each has its length before it.
 fn strings(bytes: &mut Bytes, count: usize, picks: Picks) -> Result<ArrayRef> {
     let (mut places, mut end) = (Vec::with_capacity(count.min(bytes.len())), 0);
@@ -90,10 +99,8 @@ fn plain(column: &ColumnDescPtr, leaf: &Leaf, bytes: &mut Bytes, count: usize, p
     macro_rules! short_decimals {
         ($($size:literal)*) => {
             match size {
-                $($size => numbers::<Int64Type, $size>(bytes, picks, |digits| {
-                    i64::from_be_bytes(std::array::from_fn(|at| digits.get(at).copied().unwrap_or(0))) >> (64 - 8 * $size)
-                }),)*
-                _ => numbers::<Int64Type, 8>(bytes, picks, i64::from_be_bytes),
+                $($size => decimals::<$size>(bytes, picks),)*
+                _ => decimals::<8>(bytes, picks),
             }
         };
     }
@@ -102,7 +109,9 @@ fn plain(column: &ColumnDescPtr, leaf: &Leaf, bytes: &mut Bytes, count: usize, p
         Physical::FLOAT => numbers::<Float32Type, 4>(bytes, picks, f32::from_le_bytes),
         Physical::INT64 => numbers::<Int64Type, 8>(bytes, picks, i64::from_le_bytes),
         Physical::DOUBLE => numbers::<Float64Type, 8>(bytes, picks, f64::from_le_bytes),
-        _ if size <= 8 && matches!(leaf.ty, Type::Decimal(..)) => short_decimals!(1 2 3 4 5 6 7),
+        _ if size <= 8 && matches!(leaf.ty, Type::Decimal(..)) => {
+            return Ok(Arc::new(short_decimals!(1 2 3 4 5 6 7).with_data_type(leaf.ty.arrow())));
+        }
         _ => {
             let picked =
                 |picks: &[u32]| picks.iter().flat_map(|at| &bytes[*at as usize * size..][..size]).copied().collect();

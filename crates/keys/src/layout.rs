@@ -20,6 +20,9 @@ const LONG: u64 = 254;
 const NULL: u64 = 255;
 const OWNER_BITS: usize = 30;
 
+/// Gives the numbers of long strings.
+type Numberer<'n> = dyn FnMut(&[&[u8]]) -> Vec<usize> + 'n;
+
 /// Bits of a key. Only those that start a word go on into the next.
 #[derive(Clone, Copy, Default)]
 struct Bits {
@@ -131,18 +134,34 @@ impl Layout {
     }
 
     pub fn pack(&mut self, columns: &[ArrayRef], owners: Option<&[usize]>, rows: usize, packed: &mut Vec<u64>) {
-        let words = self.words;
+        let Self { words, parts, owner, long } = self;
+        Self::pack_with(parts, *words, columns, rows, packed, &mut |strings| long.number(strings));
+        put(packed, *words, *owner, owners.unwrap_or_default().iter().map(|owner| *owner as u64));
+    }
+
+    /// A long string that is new gets a number that no other has.
+    pub fn pack_known(&self, columns: &[ArrayRef], rows: usize, packed: &mut Vec<u64>) {
+        Self::pack_with(&self.parts, self.words, columns, rows, packed, &mut |strings| self.long.look_up(strings));
+    }
+
+    fn pack_with(
+        parts: &[Part],
+        words: usize,
+        columns: &[ArrayRef],
+        rows: usize,
+        packed: &mut Vec<u64>,
+        number: &mut Numberer,
+    ) {
         packed.clear();
         packed.resize(rows * words, 0);
-        put(packed, words, self.owner, owners.unwrap_or_default().iter().map(|owner| *owner as u64));
-        for (part @ Part { ty, value, tag }, column) in self.parts.iter().zip(columns) {
+        for (part @ Part { ty, value, tag }, column) in parts.iter().zip(columns) {
             let data = || column.to_data();
             match value.width {
                 _ if is_bytes(ty) => {
                     let strings = as_bytes(column);
                     let mut rows = pack_strings(packed, words, part, &strings);
                     rows.retain(|row| strings.is_valid(*row));
-                    let numbers = self.long.number(rows.iter().map(|row| strings.value(*row)));
+                    let numbers = number(&Vec::from_iter(rows.iter().map(|row| strings.value(*row))));
                     for (row, number) in rows.iter().zip(numbers) {
                         value.set(&mut packed[row * words..], number as u64);
                         tag.set(&mut packed[row * words..], LONG);

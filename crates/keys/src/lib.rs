@@ -100,6 +100,20 @@ impl Keys {
         }
     }
 
+    /// The places of these rows among distinct ones, or `u32::MAX` for those that it lacks.
+    pub fn find(&self, columns: &[ArrayRef]) -> Vec<u32> {
+        let rows = columns.first().map_or(0, |column| column.len());
+        let Some(table) = self.table.as_ref().filter(|_| !self.is_empty()) else { return vec![u32::MAX; rows] };
+        let (mut packed, mut numbers) = (Vec::new(), Vec::with_capacity(rows));
+        for start in (0..rows).step_by(STEP) {
+            let count = STEP.min(rows - start);
+            let columns: Vec<_> = columns.iter().map(|column| column.slice(start, count)).collect();
+            self.layout.pack_known(&columns, count, &mut packed);
+            table.look_up(&self.rows, &packed, &mut numbers);
+        }
+        numbers.into_iter().map(|number| number as u32).collect()
+    }
+
     /// The rows at these places. There are no columns until a row has been added.
     pub fn columns(&self, places: impl ExactSizeIterator<Item = usize> + Clone) -> Result<Vec<ArrayRef>> {
         let mut ahead = places.clone().skip(AHEAD);

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use crate::table::{Blocks, Table};
+use crate::table::{ABSENT, Blocks, Table};
 
 const LARGEST_ARENA: usize = 4 << 20;
 
@@ -34,9 +34,33 @@ impl LongStrings {
         &self.arenas[arena][start..end]
     }
 
-    pub fn number<'s>(&mut self, strings: impl Iterator<Item = &'s [u8]>) -> Vec<usize> {
-        let strings: Vec<_> = strings.collect();
-        self.number_hashed(&strings, &Vec::from_iter(strings.iter().map(|string| self.hasher.hash_one(string))))
+    fn hashes(&self, strings: &[&[u8]]) -> Vec<u64> {
+        strings.iter().map(|string| self.hasher.hash_one(string)).collect()
+    }
+
+    pub fn number(&mut self, strings: &[&[u8]]) -> Vec<usize> {
+        self.number_hashed(strings, &self.hashes(strings))
+    }
+
+    /// Gives [`ABSENT`] for a string that has no number.
+    pub fn look_up(&self, strings: &[&[u8]]) -> Vec<usize> {
+        if self.places.is_empty() {
+            vec![ABSENT; strings.len()]
+        } else {
+            self.look_up_hashed(strings, &self.hashes(strings))
+        }
+    }
+
+    fn look_up_hashed(&self, strings: &[&[u8]], hashes: &[u64]) -> Vec<usize> {
+        let mut numbers = Vec::with_capacity(strings.len());
+        self.table.look_up(&self.hashes, hashes, &mut numbers);
+        numbers.iter().filter(|it| **it != ABSENT).for_each(|number| crate::prefetch(self.get(*number).as_ptr()));
+        for ((string, number), hash) in strings.iter().zip(&mut numbers).zip(hashes) {
+            if *number != ABSENT && self.get(*number) != *string {
+                *number = self.look_up_hashed(&[string], &[hash.wrapping_add(1)])[0];
+            }
+        }
+        numbers
     }
 
     fn number_hashed(&mut self, strings: &[&[u8]], hashes: &[u64]) -> Vec<usize> {
@@ -79,5 +103,6 @@ mod tests {
         let numbers = long.number_hashed(&strings, &[7, 7, 8, 7, 7, 7]);
         assert_eq!(numbers, [0, 2, 1, 2, 3, 0]);
         assert!(numbers.iter().map(|number| long.get(*number)).eq(strings));
+        assert_eq!(long.look_up_hashed(&[b"d", b"e"], &[7, 7]), [3, ABSENT]);
     }
 }

@@ -11,6 +11,8 @@ const CACHED_SLOTS: usize = 1 << 16;
 /// How far from its own slot a key is looked for without a branch. The table has this many slots to spare at its end.
 const NEAR: usize = 3;
 
+pub const ABSENT: usize = u32::MAX as usize;
+
 /// Starts to bring the memory at this address, which need not be valid, into the cache.
 #[inline(always)]
 pub fn prefetch<T>(_address: *const T) {
@@ -153,6 +155,23 @@ impl Table {
                 numbers[start + row] = self.place(stored, &stride[row * words..][..words], hashes[row]);
             }
             ones(repeats).for_each(|row| numbers[start + row] = numbers[start + row - 1]);
+        }
+    }
+
+    /// Like [`Self::number`], with [`ABSENT`] for a key that is new. Something must have been stored.
+    pub fn look_up(&self, stored: &Blocks, keys: &[u64], numbers: &mut Vec<usize>) {
+        sized!(stored.words, self.look_up_sized(stored, keys, numbers))
+    }
+
+    #[inline(never)]
+    fn look_up_sized<const WORDS: usize>(&self, stored: &Blocks, keys: &[u64], numbers: &mut Vec<usize>) {
+        let words = if WORDS == 0 { stored.words } else { WORDS };
+        for stride in keys.chunks(STRIDE * words) {
+            let (start, (hashes, misses)) = (numbers.len(), self.guess(stored, stride, words, numbers));
+            for row in ones(misses) {
+                numbers[start + row] =
+                    self.find(stored, &stride[row * words..][..words], hashes[row]).unwrap_or(ABSENT);
+            }
         }
     }
 

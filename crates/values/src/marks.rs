@@ -55,6 +55,7 @@ mod x86 {
     use std::arch::x86_64::*;
 
     use super::Marks;
+    pub use crate::wide::has_avx2;
 
     /// Room is made for this many bytes at a time, so that a long line with few marks takes little memory.
     const STRETCH: usize = 1 << 16;
@@ -62,11 +63,6 @@ mod x86 {
     #[inline]
     pub fn has_avx512() -> bool {
         is_x86_feature_detected!("avx512vbmi2") && is_x86_feature_detected!("avx512bw") && has_avx2()
-    }
-
-    #[inline]
-    pub fn has_avx2() -> bool {
-        is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2")
     }
 
     /// Calls `classify` on each block for its masks of all marks and of breaks. `store` must write `base` plus the

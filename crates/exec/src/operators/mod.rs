@@ -1,9 +1,10 @@
-//! skep's own grouping and sorting. They take the places of the engine's operators once it has arranged how rows are
+//! skep's own grouping, sorting and joins. They take the places of the engine's operators once it has arranged how rows are
 //! distributed and ordered.
 
 mod best;
 mod counts;
 mod group;
+mod join;
 mod merge;
 mod order;
 mod overflow;
@@ -62,7 +63,8 @@ fn replace(original: &Plan, input: Plan, start: impl Fn() -> Result<Box<dyn Task
 }
 
 pub fn use_own(mut plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
-    let rules: [Rule; 4] = [best::replacement, sort::replacement, group::replacement, partners::replacement];
+    let rules: [Rule; 5] =
+        [best::replacement, sort::replacement, group::replacement, partners::replacement, join::replacement];
     for rule in rules {
         plan =
             plan.transform_down(|plan| Ok(rule(&plan, budget)?.map_or(Transformed::no(plan), Transformed::yes)))?.data;

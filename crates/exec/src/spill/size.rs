@@ -8,6 +8,8 @@ use arrow::array::{
 use arrow::buffer::{Buffer, OffsetBuffer};
 use arrow::datatypes::{ByteViewType, DataType};
 use datafusion::common::Result;
+use skep_core::strings::INLINE;
+use skep_values::wide;
 
 /// The items of just these lists.
 fn items(lists: &ListArray) -> ArrayRef {
@@ -15,12 +17,18 @@ fn items(lists: &ListArray) -> ArrayRef {
     lists.values().slice(offsets[0] as usize, (offsets[lists.len()] - offsets[0]) as usize)
 }
 
+/// The bytes that the values have outside their views.
+fn long_bytes<T: ByteViewType>(values: &GenericByteViewArray<T>) -> usize {
+    let add = |sum, view: u128| sum + if view as u32 as usize > INLINE { view as u32 as usize } else { 0 };
+    if values.data_buffers().is_empty() { 0 } else { wide::fold(values.views(), 0, add) }
+}
+
 /// Once it is [compact].
 pub fn size(batch: &RecordBatch) -> usize {
     fn of(column: &ArrayRef) -> usize {
         match column.data_type() {
-            DataType::Utf8View => 16 * column.len() + column.as_string_view().total_buffer_bytes_used(),
-            DataType::BinaryView => 16 * column.len() + column.as_binary_view().total_buffer_bytes_used(),
+            DataType::Utf8View => 16 * column.len() + long_bytes(column.as_string_view()),
+            DataType::BinaryView => 16 * column.len() + long_bytes(column.as_binary_view()),
             DataType::List(_) => 4 * column.len() + of(&items(column.as_list())),
             DataType::Struct(_) => column.as_struct().columns().iter().map(of).sum(),
             ty => ty.primitive_width().unwrap_or(1) * column.len(),
@@ -42,7 +50,7 @@ pub fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
 pub fn compact_column(column: &ArrayRef) -> ArrayRef {
     fn views<T: ByteViewType>(values: &GenericByteViewArray<T>) -> ArrayRef {
         let held: usize = values.data_buffers().iter().map(Buffer::capacity).sum();
-        Arc::new(if held * 2 > values.total_buffer_bytes_used() * 3 { values.gc() } else { values.clone() })
+        Arc::new(if held * 2 > long_bytes(values) * 3 { values.gc() } else { values.clone() })
     }
     let nulls = || column.nulls().cloned();
     match column.data_type() {

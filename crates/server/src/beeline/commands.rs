@@ -108,20 +108,18 @@ impl Shell<'_, '_> {
     pub(super) fn connect(&mut self, url: &str, user: Option<String>, password: Option<String>) -> Outcome {
         let url = Url::parse(url).map_err(failed)?;
         self.inform(&format!("Connecting to {}", url.shown));
-        let mut login =
-            [(user, "user", "username"), (password, "password", "password")].map(|(given, option, what)| {
-                let prompt = format!("Enter {what} for {}: ", url.shown);
-                match given.or(url.option(option).map(str::to_owned)) {
-                    Some(given) => given,
-                    None if option == "password" && self.is_at_terminal() => {
-                        self.input.password(&prompt).unwrap_or_default()
-                    }
-                    None if let Line::Text(line) = self.next_line(&prompt) => line,
-                    None => String::new(),
+        let login = [(user, "user", "username"), (password, "password", "password")].map(|(given, option, what)| {
+            let prompt = format!("Enter {what} for {}: ", url.shown);
+            match given.or(url.option(option).map(str::to_owned)) {
+                Some(given) => given,
+                None if option == "password" && self.is_at_terminal() => {
+                    self.input.password(&prompt).unwrap_or_default()
                 }
-            });
-        let login = (std::mem::take(&mut login[0]), std::mem::take(&mut login[1]));
-        self.slots.push(Slot { database: String::new(), url, login, connection: None });
+                None if let Line::Text(line) = self.next_line(&prompt) => line,
+                None => String::new(),
+            }
+        });
+        self.slots.push(Slot { database: String::new(), url, login: login.into(), connection: None });
         self.current = self.slots.len() - 1;
         self.open()
     }

@@ -270,6 +270,20 @@ mod tests {
     ];
 
     #[test]
+    fn sort_keys_in_parentheses_are_read_once() {
+        let keys = |text: &str| parse_query(&format!("select 1 order by {text} limit 1")).unwrap().order_by;
+        let directions = |text| keys(text).iter().map(|key| (key.ascending, key.nulls_first)).collect::<Vec<_>>();
+        assert_eq!(directions("(a, f(b, c) desc)"), [(true, true), (false, false)]);
+        assert_eq!(directions("(a nulls last)"), [(true, false)]);
+        for text in ["((a) desc)", "(f(a, b)) desc", "(t.desc) + 1 desc", "(select a from t order by a, b) desc"] {
+            assert_eq!(directions(text), [(false, false)], "{text}");
+        }
+        let deep = (0..40).fold("1".to_owned(), |inner, _| format!("(rank() over (order by {inner})) desc"));
+        let parser = std::thread::Builder::new().stack_size(64 << 20).spawn(move || keys(&deep).len());
+        assert_eq!(parser.unwrap().join().unwrap(), 1);
+    }
+
+    #[test]
     fn damaged_statements_parse_or_point_into_their_text() {
         let mut random = fastrand::Rng::with_seed(10);
         let all_words: Vec<_> =

@@ -4,7 +4,6 @@ use skep_core::{Error, Result, Span, Type};
 
 use super::Parser;
 use crate::ast::*;
-use crate::lexer::Kind;
 
 /// What starts a clause, and so cannot be an alias without `AS`.
 const CLAUSES: &[&str] = &[
@@ -222,17 +221,25 @@ impl Parser<'_> {
     }
 
     pub(super) fn sort_keys(&mut self) -> Result<Vec<SortKey>> {
-        let start = self.at;
-        // The whole list may be in parentheses.
-        if self.sees("(") {
-            match self.tuple(Self::sort_key) {
-                Ok(keys) if keys.len() > 1 || matches!(self.peek().kind, Kind::End) || self.sees(")") => {
-                    return Ok(keys);
-                }
-                _ => self.at = start,
-            }
+        if self.sees_keys_in_parentheses() { self.tuple(Self::sort_key) } else { self.list(Self::sort_key) }
+    }
+
+    /// Tells `(a, b)` and `(a desc)` from `(a + b) desc`. To try both readings would double the time at each depth.
+    fn sees_keys_in_parentheses(&self) -> bool {
+        if !self.sees("(") || self.sees_subquery() {
+            return false;
         }
-        self.list(Self::sort_key)
+        let mut depth = 0;
+        let mut inside = self.tokens[self.at..].windows(3).map_while(|tokens| {
+            depth = depth + usize::from(tokens[0].is("(")) - usize::from(tokens[0].is(")"));
+            (depth > 0).then_some((depth, tokens))
+        });
+        inside.any(|(depth, tokens)| {
+            let is_direction = tokens[1].is("asc") || tokens[1].is("desc");
+            let ends_key = tokens[2].is(")") && is_direction && !tokens[0].is(".");
+            let places_nulls = tokens[1].is("nulls") && (tokens[2].is("first") || tokens[2].is("last"));
+            depth == 1 && (tokens[1].is(",") || ends_key || places_nulls)
+        })
     }
 
     fn sort_key(&mut self) -> Result<SortKey> {

@@ -41,7 +41,6 @@ struct Member {
 struct Progress {
     /// Another cluster's offsets mean nothing here.
     cluster: String,
-
     batch: Batch,
     /// The next offsets of the partitions that are in the batch, and of those that the group has not been told.
     unsent: BTreeMap<(String, i32), i64>,

@@ -80,9 +80,7 @@ pub fn connect(runtime: Runtime, address: &Address, host: &str, port: u16, tls: 
     // JDBC shows instants on this machine's clocks. Without a name for them, the offset that they have now must do.
     let zone = match Zone::local_name() {
         name if name.contains('/') || name == "UTC" => Dialect::Postgres.literal(name),
-        _ => (Zone::Local.offset_at(std::time::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs() as i64)) as f64
-            / 3600.0)
-            .to_string(),
+        _ => (Zone::Local.offset_at(skep_core::now() / 1000) as f64 / 3600.0).to_string(),
     };
     let mut server = Postgres { client, driver };
     server.execute(&format!(

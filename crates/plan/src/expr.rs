@@ -1,8 +1,8 @@
 //! Expressions: names and calls.
 
-use datafusion_expr::Expr;
+use datafusion_expr::{Case, Expr};
 use skep_core::{Error, ErrorKind, Result, Span, Type};
-use skep_functions::{Body, Function, Typed, call, case, cast};
+use skep_functions::{Body, Function, Typed, call, case, cast, coerce, once};
 use skep_syntax::ast::{self, ExprKind, Name};
 
 use crate::grouping::{Bind, Collected};
@@ -86,13 +86,16 @@ impl Binder<'_> {
             ExprKind::Cast(value, ty) => self.expr(value, scope).and_then(|value| self.context.cast(value, ty)),
             ExprKind::Case { operand, branches, otherwise } => {
                 let operand = operand.as_ref().map(|operand| self.expr(operand, scope)).transpose()?;
-                let mut bound = Vec::new();
+                let (mut tests, mut results) = (Vec::new(), Vec::new());
                 for (when, then) in branches {
-                    let test = self.expr(when, scope)?;
-                    let test = operand.iter().try_fold(test, |test, operand| call("=", [operand.clone(), test]));
-                    bound.push((test.map_err(|error| error.at(when.span))?, self.expr(then, scope)?));
+                    tests.push(self.expr(when, scope)?);
+                    results.push(self.expr(then, scope)?);
                 }
-                case(bound, otherwise.as_ref().map(|otherwise| self.expr(otherwise, scope)).transpose()?)
+                let otherwise = otherwise.as_ref().map(|otherwise| self.expr(otherwise, scope)).transpose()?;
+                match operand {
+                    Some(operand) => case_of(operand, tests, branches, results, otherwise),
+                    None => case(tests.into_iter().zip(results).collect(), otherwise),
+                }
             }
             ExprKind::Tuple(items) => call("struct", self.exprs(items, scope)?),
             ExprKind::Star(_) => Err(Error::semantic("`*` cannot be used here")),
@@ -181,7 +184,7 @@ impl Binder<'_> {
         }
         if let Some(definition) = self.resources.macros.get(name) {
             let args = self.arguments(written, scope)?;
-            return self.expand_macro(name, definition, args);
+            return once(args, |args| self.expand_macro(name, definition, args));
         }
         let function = match self.callee(&written.name)? {
             Callee::BuiltIn(function) => function,
@@ -204,7 +207,7 @@ impl Binder<'_> {
             }
             _ => {
                 let args = self.plain_arguments(written, matches!(function.body, Body::Table(_)), scope)?;
-                self.context.call(name, args).map_err(misused(name, function))
+                once(args, |args| self.context.call(name, args)).map_err(misused(name, function))
             }
         }
     }
@@ -228,20 +231,53 @@ impl Binder<'_> {
 
     /// `(a, b) IN ((1, 2), ...)`.
     fn tuple_in(&mut self, left: &[ast::Expr], rights: &[ast::Expr], span: Span, scope: &mut Scope) -> Result<Typed> {
-        let (left, mut choices) = (self.exprs(left, scope)?, Vec::new());
+        let mut values = self.exprs(left, scope)?;
         for right in rights {
-            let right = match &right.kind {
-                ExprKind::Tuple(items) if items.len() == left.len() => self.exprs(items, scope)?,
+            match &right.kind {
+                ExprKind::Tuple(items) if items.len() == left.len() => values.extend(self.exprs(items, scope)?),
                 _ => {
                     return Err(Error::semantic(format!("expected {} values in parentheses", left.len()))
                         .at(span.to(right.span)));
                 }
-            };
-            let tests = left.iter().zip(right).map(|(left, right)| call("=", [left.clone(), right]));
-            choices.push(call("and", tests.collect::<Result<Vec<_>>>()?)?);
+            }
         }
-        call("or", choices)
+        once(values, |values| {
+            let (own, others) = values.split_at(left.len());
+            let equals = |other: &[Typed]| {
+                let tests = own.iter().zip(other).map(|(left, right)| call("=", [left.clone(), right.clone()]));
+                call("and", tests.collect::<Result<Vec<_>>>()?)
+            };
+            call("or", others.chunks(own.len()).map(equals).collect::<Result<Vec<_>>>()?)
+        })
     }
+}
+
+/// `CASE operand WHEN value THEN result`.
+fn case_of(
+    operand: Typed,
+    values: Vec<Typed>,
+    written: &[(ast::Expr, ast::Expr)],
+    results: Vec<Typed>,
+    otherwise: Option<Typed>,
+) -> Result<Typed> {
+    let tests = |operand: &Typed, values: Vec<Typed>| {
+        let test = |(value, (when, _)): (Typed, &(ast::Expr, _))| {
+            call("=", [operand.clone(), value]).map_err(|error| error.at(when.span))
+        };
+        values.into_iter().zip(written).map(test).collect::<Result<Vec<_>>>()
+    };
+    if !operand.expr.is_volatile() {
+        return case(tests(&operand, values)?.into_iter().zip(results).collect(), otherwise);
+    }
+    // The operand is drawn once, for the number of the branch. A result is still computed only for its own rows.
+    let numbers = || (0..).map(Typed::int);
+    let number = once([vec![operand], values].concat(), |mut values| {
+        case(tests(&values.remove(0), values)?.into_iter().zip(numbers()).collect(), None)
+    })?;
+    let (mut results, ty) = coerce::unify([results, vec![otherwise.unwrap_or(Typed::null(Type::Void))]].concat())?;
+    let otherwise = results.pop().map(|otherwise| Box::new(otherwise.expr));
+    let branches = numbers().zip(results).map(|(number, result)| (Box::new(number.expr), Box::new(result.expr)));
+    Ok(Typed::new(Expr::Case(Case::new(Some(Box::new(number.expr)), branches.collect(), otherwise)), ty))
 }
 
 /// Says which function refused its arguments, and how it is called.

@@ -9,6 +9,7 @@ use skep_functions::{Body, Function, Generated, Typed, from_engine};
 use skep_syntax::ast::{self, From, Name, Sample};
 
 use crate::expr::{Scope, misused};
+use crate::grouping::{DRAWN, draw};
 use crate::java::Callee;
 use crate::relation::{Field, Reach, Relation, extend};
 use crate::{Binder, Names, table_name};
@@ -144,8 +145,10 @@ impl Binder<'_> {
     }
 
     /// Adds the named arrays in `lists` as columns, and makes a row of each of their elements. With `outer`, a row whose
-    /// arrays are empty is kept.
+    /// arrays are empty is kept. Drawn arguments among them are only added, and first.
     pub(crate) fn unnest(&self, input: LogicalPlan, lists: Vec<Expr>, outer: bool) -> Result<LogicalPlan> {
+        let (drawn, lists): (_, Vec<_>) = lists.into_iter().partition(|it| it.qualified_name().1.starts_with(DRAWN));
+        let input = extend(input, drawn)?;
         let columns: Vec<_> = lists.iter().map(|list| Column::new_unqualified(list.qualified_name().1)).collect();
         let input = match &lists[..] {
             [] => return Ok(input),
@@ -183,6 +186,9 @@ impl Binder<'_> {
         let args = self.arguments(written, scope)?;
         let generated = match callee {
             Callee::BuiltIn(function @ Function { body: Body::Table(bind), .. }) if is_plain => {
+                let mut drawn = Vec::new();
+                let args = draw(self, &mut drawn, args);
+                lists.extend(drawn.into_iter().map(|(value, name)| value.alias(name)));
                 bind(args).map_err(misused(name, function)).map_err(placed)?
             }
             Callee::Java(class) if is_plain && class.kind == java::Kind::Table => {

@@ -20,6 +20,9 @@ use crate::relation::{Field, column, extend};
 const MOST_KEYS_IN_SETS: usize = 48;
 const MOST_KEYS_IN_CUBE: usize = 12;
 
+/// How the names of [`draw`]'s columns start.
+pub const DRAWN: &str = "drawn once";
+
 pub type Bind<'b> = &'b dyn Fn(Vec<Typed>, &mut dyn Accumulate) -> Result<Typed>;
 
 /// What the expressions of one select have set aside.
@@ -30,6 +33,9 @@ pub struct Collected {
     pub sets: Option<Vec<Vec<usize>>>,
     /// Each with the name of the column that holds it.
     pub aggregates: Vec<(Expr, String)>,
+    /// The aggregates' volatile arguments. See [`draw`].
+    pub drawn: Vec<(Expr, String)>,
+    /// With their own volatile arguments among them.
     pub windows: Vec<(Expr, String)>,
     pub named_windows: Vec<(ast::Name, ast::Window)>,
     /// The order that the input's subquery asked for.
@@ -47,6 +53,14 @@ pub fn set_aside(binder: &mut Binder, calls: &mut Vec<(Expr, String)>, name: &st
         calls.len() - 1
     });
     column(&calls[at].1)
+}
+
+/// Makes columns of the arguments such as `rand()`, since a function may use an argument several times.
+pub fn draw(binder: &mut Binder, columns: &mut Vec<(Expr, String)>, mut args: Vec<Typed>) -> Vec<Typed> {
+    for arg in args.iter_mut().filter(|arg| arg.expr.is_volatile()) {
+        arg.expr = set_aside(binder, columns, DRAWN, std::mem::take(&mut arg.expr));
+    }
+    args
 }
 
 struct Grouped<'c, 'a> {
@@ -127,6 +141,7 @@ impl Binder<'_> {
         if call.args.is_empty() {
             return Err(Error::semantic(format!("`{name}` needs an argument")));
         }
+        let args = draw(self, &mut collected.drawn, args);
         bind(args, &mut Grouped { binder: self, collected, distinct: call.distinct })
     }
 
@@ -234,7 +249,7 @@ impl Binder<'_> {
             input = crate::window::numbered(input, Vec::new(), collected.input_order.clone(), name)?;
         }
         // A key that is a column keeps its name, by which a subquery of HAVING refers to it.
-        let mut computed = Vec::new();
+        let mut computed = collected.drawn.drain(..).map(|(value, name)| value.alias(name)).collect();
         let mut named = |key: &Typed| {
             if key.expr.try_as_col().is_some() { key.clone() } else { self.compute("key", key.clone(), &mut computed) }
         };

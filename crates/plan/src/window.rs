@@ -15,7 +15,7 @@ use skep_syntax::ast::{self, Bound};
 
 use crate::Binder;
 use crate::expr::Scope;
-use crate::grouping::{Bind, Collected, set_aside};
+use crate::grouping::{Bind, Collected, draw, set_aside};
 use crate::relation::{column, extend};
 
 struct Over<'c, 'a> {
@@ -196,6 +196,7 @@ impl Binder<'_> {
             order_by = input_order.clone();
         }
         let partition_by = partition_by.into_iter().filter(|key| key.constant().is_none()).map(typed).collect();
+        let args = draw(self, calls, args);
         let mut over = Over {
             binder: self,
             calls,
@@ -267,7 +268,12 @@ pub fn with_windows(mut plan: LogicalPlan, mut calls: Vec<(Expr, String)>) -> Re
         let mut layer: Vec<_> = layer.collect();
         plan = with_keys(plan, &mut layer, &mut computed)?;
         let layer = layer.into_iter().map(|(call, name)| call.alias(name)).collect();
-        plan = LogicalPlan::Window(Window::try_new(layer, Arc::new(plan)).map_err(from_engine)?);
+        plan = match first {
+            Expr::WindowFunction(_) => {
+                LogicalPlan::Window(Window::try_new(layer, Arc::new(plan)).map_err(from_engine)?)
+            }
+            _ => extend(plan, layer)?,
+        };
     }
     Ok(plan)
 }

@@ -80,7 +80,7 @@ fn rare_view(
 }
 
 /// Copies the values of a column that fills little of its buffers, so that holding it does not hold all the rest.
-pub(crate) fn loosened<T: ByteViewType>(column: GenericByteViewArray<T>) -> GenericByteViewArray<T> {
+pub fn loosened<T: ByteViewType>(column: GenericByteViewArray<T>) -> GenericByteViewArray<T> {
     let long = |view: &u128| select_unpredictable(*view as u32 > INLINE as u32, *view as u32, 0) as usize;
     match column.views().iter().map(long).sum() {
         0 => {

@@ -14,6 +14,7 @@ use parquet::basic::{Encoding, Type as Physical};
 use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::ColumnDescPtr;
+use skep_core::page::loosened;
 use skep_core::{Error, Result, Type};
 use skep_values::wide;
 
@@ -83,7 +84,7 @@ fn strings(bytes: &mut Bytes, count: usize, picks: Picks) -> Result<ArrayRef> {
     let views =
         gather(&places, picks, |(start, length)| make_view(&bytes[start as usize..][..length as usize], 0, start));
     // SAFETY: each view was just made from the bytes that it points to.
-    Ok(Arc::new(unsafe { BinaryViewArray::new_unchecked(views.into(), vec![Buffer::from(bytes)], None) }))
+    Ok(Arc::new(loosened(unsafe { BinaryViewArray::new_unchecked(views.into(), vec![Buffer::from(bytes)], None) })))
 }
 
 /// Takes `count` plain values, and converts those that are picked.

@@ -20,8 +20,6 @@ use crate::guard;
 use crate::properties::Lookup;
 
 const PIECE_ROWS: usize = 8192;
-/// Once encoded. A quarter of Hive's, which suits HDFS blocks: here a row group is what a writer holds in memory.
-const ROW_GROUP_SIZE: usize = 32 << 20;
 /// An INT96 is the nanoseconds of a day and then its Julian number. This is that of 1970-01-01.
 const JULIAN_EPOCH: i128 = 2_440_588;
 
@@ -29,7 +27,8 @@ const JULIAN_EPOCH: i128 = 2_440_588;
 pub struct Options {
     /// As the table names it. Only a writer needs to know it.
     compression: String,
-    row_group_size: usize,
+    /// If the table gives one.
+    row_group_size: Option<usize>,
     has_dictionaries: bool,
     by_position: bool,
     /// Whether the INT96 timestamps of writers other than Java's are readings of a clock.
@@ -39,9 +38,10 @@ pub struct Options {
 impl Options {
     pub fn new(properties: &Lookup) -> Result<Self> {
         const DICTIONARY: &str = "parquet.enable.dictionary";
+        const SIZE: &str = "parquet.block.size";
         Ok(Self {
             compression: properties.text(&PARQUET_COMPRESSION).to_owned(),
-            row_group_size: properties.number("parquet.block.size", ROW_GROUP_SIZE)?,
+            row_group_size: properties.get(SIZE).map(|_| properties.number(SIZE, 0)).transpose()?,
             has_dictionaries: properties.get(DICTIONARY).is_none() || properties.flag(DICTIONARY),
             by_position: properties.is_on(&PARQUET_BY_POSITION),
             skips_zones: properties.is_on(&PARQUET_SKIPS_ZONES),

@@ -23,14 +23,20 @@ use skep_values::time::DAY;
 use super::{JULIAN_EPOCH, Options};
 use crate::properties::choose;
 use crate::writable::big_integer_length;
-use crate::{Writer, failed, instant, scalar};
+use crate::{Writer, failed, instant, row_count, scalar};
 
 /// A column that outgrows this goes on without a dictionary. A larger one would not stay in the cache.
 const DICTIONARY_SIZE: usize = 256 << 10;
+/// Once encoded. Hive's 128 MB suit HDFS blocks: here a row group is what a writer holds in memory. It ends at the smaller size
+/// if it has [`ENOUGH_ROWS`].
+const ROW_GROUP_SIZES: [usize; 2] = [4 << 20, 32 << 20];
+const ENOUGH_ROWS: usize = 1 << 17;
 
 pub struct ParquetWriter {
     columns: Vec<Column>,
-    row_group_size: usize,
+    row_group_size: Option<usize>,
+    /// In the open row group.
+    rows: usize,
     file: SerializedFileWriter<Vec<u8>>,
     /// The second is for decimals.
     factories: [ArrowRowGroupWriterFactory; 2],
@@ -185,6 +191,7 @@ impl ParquetWriter {
         Ok(Self {
             columns: columns.to_vec(),
             row_group_size: options.row_group_size,
+            rows: 0,
             factories: [factory(Arc::clone(&properties))?, factory(for_decimals)?],
             file: SerializedFileWriter::new(Vec::new(), schema(Physical::INT96)?.into(), properties).map_err(failed)?,
             leaves: Vec::new(),
@@ -204,6 +211,9 @@ impl ParquetWriter {
 
     fn close_row_group(&mut self) -> Outcome<()> {
         let columns = self.file.schema_descr().columns().to_vec();
+        self.rows = 0;
+        let size: usize = self.leaves.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
+        self.file.inner_mut().reserve(size + size / 8);
         let mut group = self.file.next_row_group()?;
         for (leaf, column) in self.leaves.drain(..).zip(columns) {
             let mut chunk = leaf.close()?;
@@ -228,7 +238,12 @@ impl Writer for ParquetWriter {
             leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf)).map_err(failed)?;
         }
         let size: usize = self.leaves.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
-        if size >= self.row_group_size { self.flush(out) } else { Ok(()) }
+        self.rows += row_count(values);
+        if size >= self.row_group_size.unwrap_or(ROW_GROUP_SIZES[usize::from(self.rows < ENOUGH_ROWS)]) {
+            self.flush(out)
+        } else {
+            Ok(())
+        }
     }
 
     fn held(&self) -> usize {

@@ -84,7 +84,11 @@ pub fn read_decimal(bytes: &mut &[u8], precision: u8, scale: u8) -> Option<Optio
 pub fn write_decimal(value: i128, scale: u8, out: &mut Vec<u8>) {
     let (digits, scale) = decimal::normalize(value, scale);
     write_long(scale.into(), out);
-    write_text(&digits.to_be_bytes()[16 - big_integer_length(digits)..], out);
+    let unused = 16 - big_integer_length(digits);
+    out.push(16 - unused as u8);
+    // A copy of fixed size needs no call.
+    out.extend_from_slice(&(digits << (8 * unused)).to_be_bytes());
+    out.truncate(out.len() - unused);
 }
 
 pub struct Header {

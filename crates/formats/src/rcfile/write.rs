@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use skep_core::table::Column;
-use skep_core::{Result, strings};
+use skep_core::{Result, Type, strings};
 
 use super::{COLUMN_COUNT, Options};
 use crate::codec::Codec;
 use crate::frames::{self, Marker};
 use crate::print::Cells;
+use crate::scalar::Scalars;
 use crate::serdes::binary::columnar;
 use crate::writable::{self, Header, write_int, write_long, write_text};
 use crate::{Writer, row_count};
@@ -67,12 +68,17 @@ impl Writer for RcWriter {
             self.group.iter_mut().zip(values.iter().zip(&self.columns))
         {
             let cells = Cells::new(values, ty);
+            let is_plain = |texts: &&StringViewArray| *ty == Type::String && !strings::any_may_hold_stray(texts);
+            let texts = values.as_string_view_opt().filter(is_plain);
             lengths.extend((0..values.len()).map(|row| {
                 let start = bytes.len();
                 match &self.options.dialect {
                     Some(dialect) => {
                         dialect.encode(&cells, row, 1, bytes);
                         strings::restore(bytes, start);
+                    }
+                    None if let Some(texts) = texts.filter(|texts| texts.is_valid(row) && texts.views()[row] != 0) => {
+                        Scalars::Text(texts).write(row, bytes)
                     }
                     None => columnar::encode(ty, &cells, row, bytes),
                 }

@@ -172,6 +172,7 @@ fn from_integers(values: &ArrayRef, to: &Type) -> Result<ArrayRef> {
         Type::SmallInt => Arc::new(longs.unary::<_, Int16Type>(|value| value as i16)),
         Type::Int => Arc::new(longs.unary::<_, Int32Type>(|value| value as i32)),
         Type::BigInt | Type::Float | Type::Double => arrow::compute::cast(values, &to.arrow())?,
+        Type::Decimal(19.., 0) => Arc::new(longs.unary::<_, Decimal128Type>(i128::from).with_data_type(to.arrow())),
         Type::Decimal(precision, scale) => each::<Int64Type, Decimal128Type>(values, to, |value| {
             decimal::fit(decimal::rescale(value.into(), 0, (*scale).into())?, *precision)
         }),
@@ -210,6 +211,16 @@ fn from_floats(values: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef> {
     }
 }
 
+/// Gives nothing unless all the decimals fit, with no rounding. That takes one look at them all, and no branch for each.
+pub fn widened(values: &ArrayRef, scale: u8, precision: u8, new_scale: u8) -> Option<ArrayRef> {
+    let (values, more) = (values.as_primitive::<Decimal128Type>(), new_scale.checked_sub(scale)?);
+    let sizes = values.values().iter().fold(0, |bits, value| bits | (value ^ value >> 127));
+    decimal::fit(sizes.checked_add(1)?, precision.checked_sub(more)?)?;
+    let factor = decimal::power(more);
+    let values = if more == 0 { values.clone() } else { values.unary(|value| value * factor) };
+    Some(Arc::new(values.with_data_type(DataType::Decimal128(precision, new_scale as i8))))
+}
+
 fn from_decimals(values: &ArrayRef, scale: u8, to: &Type) -> Result<ArrayRef> {
     match to {
         Type::Float | Type::Double => {
@@ -222,6 +233,9 @@ fn from_decimals(values: &ArrayRef, scale: u8, to: &Type) -> Result<ArrayRef> {
         _ if to.is_integer() => {
             let whole = |value| decimal::shorten(value, scale.into(), Rounding::TowardZero).try_into().ok();
             Ok(arrow::compute::cast(&each::<Decimal128Type, Int64Type>(values, &Type::BigInt, whole), &to.arrow())?)
+        }
+        Type::Decimal(precision, new_scale) if let Some(widened) = widened(values, scale, *precision, *new_scale) => {
+            Ok(widened)
         }
         Type::Decimal(precision, new_scale) => Ok(each::<Decimal128Type, Decimal128Type>(values, to, |value| {
             decimal::fit(decimal::rescale(value, scale.into(), (*new_scale).into())?, *precision)

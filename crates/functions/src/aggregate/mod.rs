@@ -137,9 +137,9 @@ fn sum(value: Typed, into: &mut dyn Accumulate) -> Result<Typed> {
             let precision = (precision + 10).min(MAX_PRECISION);
             let ty = Type::Decimal(precision, scale);
             let checked = move |sums: &ArrayRef| {
-                Ok(cast::each::<Decimal128Type, Decimal128Type>(sums, &Type::Decimal(precision, scale), |sum| {
-                    decimal::fit(sum, precision)
-                }))
+                let fit = |sum| decimal::fit(sum, precision);
+                let each = || cast::each::<Decimal128Type, Decimal128Type>(sums, &Type::Decimal(precision, scale), fit);
+                Ok(cast::widened(sums, scale, precision, scale).unwrap_or_else(each))
             };
             unary("checked", Typed::new(total(value), ty.clone()), ty, checked)
         }

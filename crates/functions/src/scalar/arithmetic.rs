@@ -168,8 +168,8 @@ fn decimals(op: Op, a: Typed, b: Typed) -> Typed {
     decimals_as(op, a, b, (whole + scale).min(most) as u8, scale as u8)
 }
 
-/// Most sums and products need no rounding and have operands and results of 64 bits. They are computed with no branch, and given if
-/// all turn out to be of that kind.
+/// Most operands and results have 64 bits, and most sums and products need no rounding. They are computed so, and given if all
+/// turn out to be of that kind.
 fn small_decimals(op: Op, scales: Scales, precision: u8, operands: &[Operand]) -> Option<Vec<i128>> {
     #[inline(always)]
     fn each(operands: &[Operand], precision: u8, combine: impl Fn(i64, i64) -> i128) -> Option<Vec<i128>> {
@@ -199,6 +199,16 @@ fn small_decimals(op: Op, scales: Scales, precision: u8, operands: &[Operand]) -
         Op::Add | Op::Subtract => {
             let (left, right) = (factor(scales.left)?, factor(scales.right)? * if op == Op::Add { 1 } else { -1 });
             each(operands, precision, |a, b| product(a, left) + product(b, right))
+        }
+        Op::Divide => {
+            let shift = (scales.result + scales.right).checked_sub(scales.left).filter(|shift| *shift <= 18)?;
+            let factor = decimal::power(shift) as i64;
+            let quotient = |a: i64, b: i64| {
+                let (dividend, divisor) = (a.checked_mul(factor)?.unsigned_abs(), b.unsigned_abs());
+                let size = i128::from((dividend + divisor / 2).checked_div(divisor)?);
+                Some(if (a < 0) == (b < 0) { size } else { -size })
+            };
+            each(operands, precision, |a, b| quotient(a, b).unwrap_or(i128::MAX))
         }
         _ => None,
     }
@@ -285,4 +295,24 @@ fn bitwise(operator: Operator, args: Vec<Typed>) -> Result<Typed> {
     let (a, b) = (a?, b?);
     let ty = coerce::common(&a.ty, &b.ty).filter(Type::is_integer).unwrap_or(Type::Int);
     Ok(Typed::new(binary_expr(convert(a, &ty).expr, operator, convert(b, &ty).expr), ty))
+}
+
+#[test]
+fn small_decimals_give_what_large_ones_would() {
+    let (mut random, mut given) = (fastrand::Rng::with_seed(7), 0);
+    for _ in 0..20_000 {
+        let [a, b] = [(); 2].map(|()| random.i128(..) >> random.u32(60..128));
+        let scales = Scales { left: random.u8(..4), right: random.u8(..4), result: random.u8(..9) };
+        let operands = [a, b].map(|value| Operand { array: Arc::new(Decimal128Array::from(vec![value])), mask: 0 });
+        let precision = random.u8(1..=38);
+        let exact =
+            [(Op::Add, scales.add(a, b)), (Op::Multiply, scales.multiply(a, b)), (Op::Divide, scales.divide(a, b))];
+        for (op, exact) in exact {
+            if let Some(quick) = small_decimals(op, scales, precision, &operands) {
+                assert_eq!(Some(quick[0]), exact.and_then(|value| decimal::fit(value, precision)), "{a} {op:?} {b}");
+                given += 1;
+            }
+        }
+    }
+    assert!(given > 10_000, "{given}");
 }

@@ -8,6 +8,7 @@ use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::kernels::{cmp, zip};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int32Type, Int64Type};
 use datafusion_expr::{Case, Expr, lit};
+use skep_values::wide;
 
 use super::comparison::condition;
 use super::prelude::*;
@@ -70,15 +71,29 @@ fn is_ready(value: &Expr) -> bool {
 /// `yes` where a bit is set, and else `no`. The engine copies runs of rows, which is slow where they are short.
 fn select(bits: &BooleanBuffer, yes: &Operand, no: &Operand) -> Result<ArrayRef> {
     fn each<T: ArrowPrimitiveType>(bits: &BooleanBuffer, yes: &Operand, no: &Operand) -> Result<ArrayRef> {
-        let (rows, [a, b]) = (bits.len(), [yes, no].map(|side| side.array.as_primitive::<T>().values()));
-        let value = |row| std::hint::select_unpredictable(bits.value(row), a[row & yes.mask], b[row & no.mask]);
+        let (rows, whole) = (bits.len(), no.column(bits.len())?);
+        let (mut values, others) =
+            (whole.as_primitive::<T>().values().to_vec(), yes.array.as_primitive::<T>().values());
+        let repeated = others.first().filter(|_| yes.mask == 0).map(|value| [*value; 64]);
+        wide::run(
+            #[inline(always)]
+            || {
+                for ((values, word), start) in
+                    values.chunks_mut(64).zip(bits.bit_chunks().iter_padded()).zip((0..).step_by(64))
+                {
+                    let others = repeated.as_ref().map_or_else(|| &others[start..], |repeated| &repeated[..]);
+                    for (at, (value, other)) in values.iter_mut().zip(others).enumerate() {
+                        *value = std::hint::select_unpredictable(word >> at & 1 == 1, *other, *value);
+                    }
+                }
+            },
+        );
         let valid = |side| {
             signature::nulls(std::slice::from_ref(side), rows)
                 .map_or(BooleanBuffer::new_set(rows), NullBuffer::into_inner)
         };
         let nulls = NullBuffer::new(&(bits & &valid(yes)) | &(&!bits & &valid(no)));
-        let values =
-            PrimitiveArray::<T>::new((0..rows).map(value).collect(), Some(nulls).filter(|it| it.null_count() > 0));
+        let values = PrimitiveArray::<T>::new(values.into(), Some(nulls).filter(|it| it.null_count() > 0));
         Ok(Arc::new(values.with_data_type(yes.array.data_type().clone())))
     }
     match yes.array.data_type() {

@@ -4,9 +4,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow::compute::and;
 use arrow::datatypes::SchemaRef;
-use skep_core::{Result, Tally};
+use skep_core::{Error, Result, Tally};
 
 use super::listing::{Listing, batch};
 use super::split::{OpenSplit, Split};
@@ -94,11 +95,14 @@ impl Pieces {
     /// The rows of the reader's piece that pass the filters, if any do.
     fn decode(&self, split: &mut OpenSplit, mut rows: usize) -> Result<Option<RecordBatch>> {
         let mut decoded: Vec<(usize, ArrayRef)> = Vec::new();
-        let mut apply = |test: &Test, later: &[Test], rows: usize| -> Result<usize> {
+        let mut apply = |tests: &[Test], later: &[Test], rows: usize| -> Result<usize> {
             if rows == 0 {
                 return Ok(0);
             }
-            let keep = test.run(self.columns(&test.columns, split, rows, &mut decoded)?, rows)?;
+            let columns = self.columns(&tests[0].columns, split, rows, &mut decoded)?;
+            let narrow =
+                |keep: BooleanArray, test: &Test| Ok::<_, Error>(and(&keep, &test.run(columns.clone(), rows)?)?);
+            let keep = tests[1..].iter().try_fold(tests[0].run(columns.clone(), rows)?, narrow)?;
             if (1..rows).contains(&keep.true_count()) {
                 split.reader.retain(&keep)?;
                 decoded.retain(|(at, _)| {
@@ -113,13 +117,16 @@ impl Pieces {
         // Joins ask for keys that are not NULL. That drops few rows, so those keys are decoded last.
         let tests = &self.listing.tests;
         let last = tests.iter().position(Test::is_not_null).unwrap_or(tests.len());
-        for (done, test) in (1..).zip(&tests[..last]) {
-            rows = apply(test, &tests[done..], rows)?;
+        let mut done = 0;
+        // The two ends of a range are tested together.
+        for alike in tests[..last].chunk_by(|a, b| a.columns == b.columns && b.is_cheap()) {
+            done += alike.len();
+            rows = apply(alike, &tests[done..], rows)?;
         }
         for hint in &self.hints {
-            rows = hint.apply(rows, |test, rows| apply(test, &tests[last..], rows))?;
+            rows = hint.apply(rows, |test, rows| apply(std::slice::from_ref(test), &tests[last..], rows))?;
         }
-        rows = tests[last..].iter().try_fold(rows, |rows, test| apply(test, &tests[last..], rows))?;
+        rows = tests[last..].chunks(1).try_fold(rows, |rows, test| apply(test, &tests[last..], rows))?;
         (rows > 0)
             .then(|| batch(&self.schema, self.columns(&self.projection, split, rows, &mut decoded)?, rows))
             .transpose()

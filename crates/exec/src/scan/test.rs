@@ -9,7 +9,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion::common::{DFSchema, cast::as_boolean_array};
 use datafusion::logical_expr::expr_rewriter::unnormalize_col;
 use datafusion::logical_expr::{Expr, Operator};
-use datafusion::physical_expr::expressions::{BinaryExpr, Column, DynamicFilterPhysicalExpr, IsNotNullExpr};
+use datafusion::physical_expr::expressions::{BinaryExpr, Column, DynamicFilterPhysicalExpr, IsNotNullExpr, Literal};
 use datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns};
 use datafusion::physical_plan::PhysicalExpr;
 use skep_core::Result;
@@ -75,6 +75,12 @@ impl Test {
 
     pub fn is_not_null(&self) -> bool {
         self.condition.downcast_ref::<IsNotNullExpr>().is_some_and(|test| test.arg().is::<Column>())
+    }
+
+    /// Whether it compares a number or a date with a constant, which costs less than to drop rows first.
+    pub fn is_cheap(&self) -> bool {
+        let is_plain = |it: &BinaryExpr| it.left().is::<Column>() && it.right().is::<Literal>();
+        self.condition.downcast_ref().is_some_and(is_plain) && self.schema.field(0).data_type().is_primitive()
     }
 
     /// Which rows pass. NULL does not.

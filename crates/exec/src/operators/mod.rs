@@ -63,8 +63,14 @@ fn replace(original: &Plan, input: Plan, start: impl Fn() -> Result<Box<dyn Task
 }
 
 pub fn use_own(mut plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
-    let rules: [Rule; 5] =
-        [best::replacement, sort::replacement, group::replacement, partners::replacement, join::replacement];
+    let rules: [Rule; 6] = [
+        join::not_in,
+        best::replacement,
+        sort::replacement,
+        group::replacement,
+        partners::replacement,
+        join::replacement,
+    ];
     for rule in rules {
         plan =
             plan.transform_down(|plan| Ok(rule(&plan, budget)?.map_or(Transformed::no(plan), Transformed::yes)))?.data;

@@ -16,6 +16,7 @@ use datafusion::physical_expr::conjunction;
 use datafusion::physical_expr::expressions::DynamicFilterPhysicalExpr;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, PhysicalExpr};
+use skep_values::wide;
 
 use super::{Batches, OwnExec, Plan, Task, evaluate};
 use crate::spill::{self, Budget};
@@ -133,9 +134,22 @@ impl Bitmap {
     }
 
     fn may_have(&self, numbers: &[i64]) -> BooleanBuffer {
-        let has = |bit: usize| u64::from(self.words[bit / 32] >> (bit % 32) & 1);
-        let word = |numbers: &[i64]| numbers.iter().rfold(0, |word, number| word << 1 | has(self.bit(*number)));
-        BooleanBuffer::new(Vec::from_iter(numbers.chunks(64).map(word)).into(), 0, numbers.len())
+        let mut words = vec![0u64; numbers.len().div_ceil(64)];
+        // The bits are worked out for many numbers at once, and only then looked up.
+        wide::run(
+            #[inline(always)]
+            || {
+                for (word, numbers) in words.iter_mut().zip(numbers.chunks(64)) {
+                    let mut bits = [0; 64];
+                    for (bit, number) in bits.iter_mut().zip(numbers) {
+                        *bit = self.bit(*number);
+                    }
+                    *word =
+                        bits.iter().rfold(0, |word, bit| 2 * word + u64::from(self.words[bit / 32] >> (bit % 32) & 1));
+                }
+            },
+        );
+        BooleanBuffer::new(words.into(), 0, numbers.len())
     }
 }
 

@@ -21,3 +21,8 @@ both 'Join\|Sort' 'select id, count(*) over (partition by visitor) from TABLE'
 run 'select count(*), sum(share) from (select id / sum(id) over () share from t where id in (1, 3)) s'
 # A bad field is counted once.
 run 'select max(total - price) from (select price, sum(price) over (partition by shop) total from t) s'
+# `NOT IN` holds its list, if that is the smaller side.
+run 'create table few as select id, visitor from t where id < 20'
+for list in 'id > 9 and id < 18' 'id < 5' 'id < 0'; do run "select count(*), count(visitor) from t where visitor not in (select visitor from few where $list)"; done
+run 'select count(*), min(id) from t where id not in (select id from t where id % 80000 = 0)'
+run 'explain select id from t where id not in (select id from few)' | grep -o '[A-Za-z]*Anti'

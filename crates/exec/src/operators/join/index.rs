@@ -180,10 +180,10 @@ impl Index {
         self.starts.is_empty()
     }
 
-    /// For an index that [is unique](Self::is_unique). [`NONE`] stays.
-    #[inline]
-    pub fn row(&self, number: u32) -> u32 {
-        self.rows[(self.rows.len() - 1).min(number as usize)]
+    /// Replaces numbers by their rows, in an index that [is unique](Self::is_unique). [`NONE`] stays.
+    pub fn make_rows(&self, numbers: &mut [u32]) {
+        let rows = &self.rows[..];
+        wide::update(numbers, move |number| rows[(rows.len() - 1).min(number as usize)]);
     }
 
     /// For any other, in the order in which they came.

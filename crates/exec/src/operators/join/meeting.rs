@@ -9,6 +9,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion::common::{JoinSide, JoinType, Result, cast::as_boolean_array};
 use datafusion::physical_plan::joins::utils::ColumnIndex;
 use skep_functions::engine_error;
+use skep_values::wide;
 
 use super::index::NONE;
 use super::{Held, Join};
@@ -43,7 +44,12 @@ fn retain([held, streamed]: &mut Pairs, keep: impl Fn(usize, u32) -> bool) {
 
 impl Meeting {
     pub fn new(join: Arc<Join>, held: Arc<Held>, batch: RecordBatch) -> Result<Self> {
-        let numbers = held.index.find(&evaluate(&join.keys[1], &batch)?)?;
+        let keys = evaluate(&join.keys[1], &batch)?;
+        let mut numbers = held.index.find(&keys)?;
+        // To `NOT IN`, a NULL may be any value.
+        if let Some(nulls) = keys[0].nulls().filter(|_| join.is_not_in && held.rows > 0) {
+            (!nulls.inner()).set_indices().for_each(|row| numbers[row] = 0);
+        }
         Ok(Self { join, held, batch, numbers, met: (0, 0), settled: 0 })
     }
 
@@ -54,7 +60,7 @@ impl Meeting {
         if index.is_unique() || (needs_one && self.join.filter.is_none()) {
             let mut held = std::mem::take(&mut self.numbers);
             if index.is_unique() {
-                held.iter_mut().for_each(|number| *number = index.row(*number));
+                index.make_rows(&mut held);
             }
             self.met.0 = held.len();
             return [held, (0..self.met.0 as u32).collect()];
@@ -108,6 +114,7 @@ impl Meeting {
         let (join, mut pairs) = (Arc::clone(&self.join), self.candidates());
         match (&join.filter, join.kind) {
             (None, JoinType::Right) if self.held.index.is_unique() => {}
+            (None, JoinType::Inner | JoinType::RightSemi) if wide::fold(&pairs[0], 0, u32::max) != NONE => {}
             (None, JoinType::Right) => pairs = self.settle(pairs),
             (None, kind) => retain(&mut pairs, |_, held| (held == NONE) == (kind == JoinType::RightAnti)),
             (Some(filter), kind) => {

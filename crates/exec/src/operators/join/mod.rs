@@ -15,11 +15,13 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, JoinSide, JoinType, NullEquality, Result};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter};
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties, displayable,
+    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, Partitioning, PhysicalExpr, PlanProperties,
+    displayable,
 };
 use futures::future::{BoxFuture, Shared, try_join_all};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
@@ -46,6 +48,8 @@ struct Join {
     output: Vec<ColumnIndex>,
     /// Whether all partitions meet the same held rows.
     is_shared: bool,
+    /// For an anti join.
+    is_not_in: bool,
 }
 
 struct OwnJoinExec {
@@ -59,41 +63,83 @@ struct Held {
     /// Those that are not used are empty.
     columns: Vec<ArrayRef>,
     rows: usize,
+    has_null_key: bool,
     _reservation: MemoryReservation,
 }
 
-pub fn replacement(plan: &Plan, _: &Arc<Budget>) -> Result<Option<Plan>> {
-    let Some(join) = plan.downcast_ref::<HashJoinExec>().filter(|it| !it.null_aware && it.fetch().is_none()) else {
-        return Ok(None);
-    };
-    let schemas = [join.left().schema(), join.right().schema()];
-    let sides: &[_] = match join.join_type() {
-        JoinType::Inner | JoinType::Right => &[JoinSide::Left, JoinSide::Right],
-        JoinType::RightSemi | JoinType::RightAnti => &[JoinSide::Right],
-        _ => return Ok(None),
-    };
-    for (left, right) in join.on() {
-        let ty = left.data_type(&schemas[0])?;
-        if ty != right.data_type(&schemas[1])? || ty.is_floating() || !skep_keys::can_hold(&ty) {
-            return Ok(None);
+impl Join {
+    /// Gives nothing if the engine's operator has to stay.
+    fn like(plan: &Plan) -> Option<Self> {
+        let join = plan.downcast_ref::<HashJoinExec>().filter(|it| it.fetch().is_none())?;
+        let (mut schemas, mut kind) = ([join.left().schema(), join.right().schema()], *join.join_type());
+        let mut keys = <[Vec<_>; 2]>::from(join.on().iter().cloned().unzip::<_, _, Vec<_>, Vec<_>>());
+        if join.null_aware {
+            (kind == JoinType::LeftAnti && join.filter().is_none() && join.on().len() == 1).then_some(())?;
+            kind = JoinType::RightAnti;
+            schemas.reverse();
+            keys.reverse();
         }
+        let types =
+            |side: usize| keys[side].iter().map(|key| key.data_type(&schemas[side]).ok()).collect::<Option<Vec<_>>>();
+        types(0).filter(|own| {
+            types(1).as_ref() == Some(own) && own.iter().all(|ty| skep_keys::can_hold(ty) && !ty.is_floating())
+        })?;
+        let columns = |at: usize, side| (0..schemas[at].fields().len()).map(move |index| ColumnIndex { index, side });
+        let all: Vec<_> = match kind {
+            JoinType::Inner | JoinType::Right => {
+                columns(0, JoinSide::Left).chain(columns(1, JoinSide::Right)).collect()
+            }
+            JoinType::RightSemi | JoinType::RightAnti => columns(1, JoinSide::Right).collect(),
+            _ => return None,
+        };
+        Some(Self {
+            description: displayable(plan.as_ref())
+                .one_line()
+                .to_string()
+                .replace(&format!("={}", join.join_type()), &format!("={kind}")),
+            properties: Arc::clone(plan.properties()),
+            kind,
+            nulls: join.null_equality(),
+            keys,
+            filter: join.filter().cloned(),
+            output: join
+                .projection
+                .as_ref()
+                .map_or(all.clone(), |picks| picks.iter().map(|at| all[*at].clone()).collect()),
+            is_shared: *join.partition_mode() == PartitionMode::CollectLeft,
+            is_not_in: join.null_aware,
+        })
     }
-    let of_side = |&side| {
-        (0..schemas[usize::from(side == JoinSide::Right)].fields().len()).map(move |index| ColumnIndex { index, side })
-    };
-    let all: Vec<_> = sides.iter().flat_map(of_side).collect();
-    let own = Join {
-        description: displayable(plan.as_ref()).one_line().to_string(),
-        properties: Arc::clone(plan.properties()),
-        kind: *join.join_type(),
-        nulls: join.null_equality(),
-        keys: <(Vec<_>, Vec<_>)>::into(join.on().iter().cloned().unzip()),
-        filter: join.filter().cloned(),
-        output: join.projection.as_ref().map_or(all.clone(), |picks| picks.iter().map(|at| all[*at].clone()).collect()),
-        is_shared: *join.partition_mode() == PartitionMode::CollectLeft,
-    };
-    let sides = plan.children().into_iter().cloned().collect();
-    Ok(Some(Arc::new(OwnJoinExec { join: Arc::new(own), sides, shared: OnceLock::new() })))
+
+    fn over(self, sides: Vec<Plan>) -> Plan {
+        Arc::new(OwnJoinExec { join: Arc::new(self), sides, shared: OnceLock::new() })
+    }
+}
+
+pub fn replacement(plan: &Plan, _: &Arc<Budget>) -> Result<Option<Plan>> {
+    let sides = || plan.children().into_iter().cloned().collect();
+    Ok(Join::like(plan).filter(|join| !join.is_not_in).map(|join| join.over(sides())))
+}
+
+/// For `NOT IN`, the engine holds the outer rows however many they are. This holds the subquery's if those are fewer.
+pub fn not_in(plan: &Plan, _: &Arc<Budget>) -> Result<Option<Plan>> {
+    let Some(mut join) = Join::like(plan).filter(|join| join.is_not_in && join.is_shared) else { return Ok(None) };
+    let (outer, list) = (plan.children()[0], plan.children()[1]);
+    if crate::rules::guess(outer).rows() <= crate::rules::guess(list).rows() || plan.output_ordering().is_some() {
+        return Ok(None);
+    }
+    let tasks = |plan: &Plan| plan.output_partitioning().partition_count();
+    let merged = |plan: Plan| if tasks(&plan) > 1 { Arc::new(CoalescePartitionsExec::new(plan)) } else { plan };
+    let parts =
+        if outer.is::<CoalescePartitionsExec>() && outer.fetch().is_none() { outer.children()[0] } else { outer };
+    let (wanted, spread) = (tasks(plan), Partitioning::UnknownPartitioning(tasks(parts)));
+    // The operators above have been planned for the engine's partitions.
+    if wanted > 1 && (wanted != tasks(parts) || matches!(plan.output_partitioning(), Partitioning::Hash(..))) {
+        return Ok(None);
+    }
+    join.properties = Arc::new(PlanProperties::clone(plan.properties()).with_partitioning(spread));
+    let joined = join.over(vec![merged(Arc::clone(list)), Arc::clone(parts)]);
+    Ok(Some(if wanted == 1 { merged(joined) } else { joined }))
 }
 
 fn joined_up(parts: &[ArrayRef]) -> Result<ArrayRef> {
@@ -127,7 +173,7 @@ impl Join {
             self.output.iter().chain(tested).filter(|it| it.side == JoinSide::Left).map(|it| it.index).collect();
         let mut columns =
             Vec::from_iter(input.schema().fields().iter().map(|it| vec![new_empty_array(it.data_type())]));
-        let (mut index, mut rows) = (Builder::new(self.nulls), 0);
+        let (mut index, mut rows, mut has_null_key) = (Builder::new(self.nulls), 0, false);
         while let Some(batch) = input.try_next().await? {
             reservation.try_grow(spill::size(&batch))?;
             rows += batch.num_rows();
@@ -136,7 +182,9 @@ impl Join {
                     "one thread holds over four billion rows of a join",
                 )));
             }
-            index.add(&evaluate(&self.keys[0], &batch)?)?;
+            let keys = evaluate(&self.keys[0], &batch)?;
+            has_null_key |= keys.iter().any(|key| key.null_count() > 0);
+            index.add(&keys)?;
             for (at, parts) in columns.iter_mut().enumerate().filter(|(at, _)| used.contains(at)) {
                 parts.push(Arc::clone(batch.column(at)));
             }
@@ -145,7 +193,7 @@ impl Join {
         let columns = try_join_all(columns.into_iter().map(|parts| beside(rows, move || joined_up(&parts))));
         let (index, columns) = futures::try_join!(index, columns)?;
         reservation.try_grow(index.size())?;
-        Ok(Arc::new(Held { index, columns, rows, _reservation: reservation }))
+        Ok(Arc::new(Held { index, columns, rows, has_null_key, _reservation: reservation }))
     }
 }
 
@@ -194,8 +242,9 @@ impl ExecutionPlan for OwnJoinExec {
         let held = if self.join.is_shared { self.shared.get_or_init(|| build(0)).clone() } else { build(partition) };
         let (join, streamed) = (Arc::clone(&self.join), self.sides[1].execute(partition, context)?);
         let batches = held.map_err(DataFusionError::Shared).map_ok(move |held| {
+            let needs_partner = matches!(join.kind, JoinType::Inner | JoinType::RightSemi);
             let is_hopeless =
-                join.is_shared && held.rows == 0 && matches!(join.kind, JoinType::Inner | JoinType::RightSemi);
+                join.is_shared && if join.is_not_in { held.has_null_key } else { needs_partner && held.rows == 0 };
             let meet = move |batch: Result<RecordBatch>| {
                 Meeting::new(Arc::clone(&join), Arc::clone(&held), batch?).map(stream::iter)
             };

@@ -26,7 +26,7 @@ pub use context::{Context, Version};
 pub use enforce::enforce;
 pub use generator::Generated;
 pub use kernel::{engine_error, from_engine};
-pub use once::once;
+pub use once::{is_repeatable, once};
 pub use registry::{Body, Function, call, families, lookup};
 pub use scalar::collection::field;
 pub use scalar::conditional::case;

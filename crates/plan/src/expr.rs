@@ -2,7 +2,7 @@
 
 use datafusion_expr::{Case, Expr};
 use skep_core::{Error, ErrorKind, Result, Span, Type};
-use skep_functions::{Body, Function, Typed, call, case, cast, coerce, once};
+use skep_functions::{Body, Function, Typed, call, case, cast, coerce, is_repeatable, once};
 use skep_syntax::ast::{self, ExprKind, Name};
 
 use crate::grouping::{Bind, Collected};
@@ -266,10 +266,10 @@ fn case_of(
         };
         values.into_iter().zip(written).map(test).collect::<Result<Vec<_>>>()
     };
-    if !operand.expr.is_volatile() {
+    if is_repeatable(&operand) {
         return case(tests(&operand, values)?.into_iter().zip(results).collect(), otherwise);
     }
-    // The operand is drawn once, for the number of the branch. A result is still computed only for its own rows.
+    // The operand is computed once, for the number of the branch. A result is still computed only for its own rows.
     let numbers = || (0..).map(Typed::int);
     let number = once([vec![operand], values].concat(), |mut values| {
         case(tests(&values.remove(0), values)?.into_iter().zip(numbers()).collect(), None)

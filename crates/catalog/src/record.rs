@@ -1,7 +1,9 @@
 //! Small named values that commit together with files: an agent's position, a job's last value, a user.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use skep_core::{Error, Result};
 
 use crate::{Catalog, Change};
@@ -27,5 +29,26 @@ pub trait Record: Serialize + DeserializeOwned {
 
     fn remove(name: &str) -> Change {
         Change::DropRecord { kind: Self::KIND.to_owned(), name: name.to_owned() }
+    }
+}
+
+/// A permanent Java function, under `database.name`. Its resources are locations.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Function {
+    pub class: String,
+    pub jars: Vec<String>,
+    pub files: Vec<String>,
+    /// Those that the jars in the warehouse had when it was made, by location.
+    pub digests: BTreeMap<String, String>,
+}
+
+impl Record for Function {
+    const KIND: &'static str = "function";
+}
+
+impl Function {
+    pub fn names_in(catalog: &dyn Catalog, database: &str) -> Result<Vec<String>> {
+        let is_inside = |name: &String| name.split_once('.').is_some_and(|(own, _)| own == database);
+        Ok(Self::names(catalog)?.into_iter().filter(is_inside).collect())
     }
 }

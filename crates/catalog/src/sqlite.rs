@@ -128,6 +128,12 @@ fn write(transaction: &Transaction, change: &Change) -> Outcome<()> {
         Change::PutPartition(TableName { database, table }, partition) => {
             put("partitions", &[database, table, &partition.name, &serde_json::to_string(partition)?])
         }
+        Change::MoveTable(old, table) => {
+            write(transaction, &Change::PutTable(table.clone()))?;
+            let names = [&table.name.database, &table.name.table, &old.database, &old.table];
+            transaction.execute("UPDATE partitions SET database = ?, tbl = ? WHERE database = ? AND tbl = ?", names)?;
+            return write(transaction, &Change::DropTable(old.clone()));
+        }
         Change::DropDatabase(name) => transaction.execute("DELETE FROM databases WHERE name = ?", [name]),
         Change::DropTable(TableName { database, table }) => {
             transaction.execute("DELETE FROM tables WHERE database = ? AND name = ?", [database, table])
@@ -165,9 +171,12 @@ impl Catalog for SqliteCatalog {
         self.names(sql, [&table.database, &table.table, prefix, &format!("{prefix}{}", char::MAX)])
     }
 
-    fn partition(&self, table: &TableName, name: &str) -> Result<Option<Partition>> {
+    fn partitions_named(&self, table: &TableName, names: &[String]) -> Result<Vec<Partition>> {
         let sql = "SELECT definition FROM partitions WHERE database = ? AND tbl = ? AND name = ?";
-        self.definition(sql, [&table.database, &table.table, name])
+        names
+            .iter()
+            .filter_map(|name| self.definition(sql, [&table.database, &table.table, name]).transpose())
+            .collect()
     }
 
     fn record_names(&self, kind: &str) -> Result<Vec<String>> {

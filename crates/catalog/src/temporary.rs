@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use skep_core::Result;
 use skep_core::table::{Database, Partition, Table, TableName};
 
-use crate::{Catalog, Change};
+use crate::{Catalog, Change, Metastore};
 
 type Tables = BTreeMap<TableName, (Table, BTreeMap<String, Partition>)>;
 
@@ -20,6 +20,9 @@ fn take(tables: &mut Tables, change: &Change) -> bool {
     match change {
         Change::PutTable(table) if table.is_temporary => {
             tables.entry(table.name.clone()).or_insert_with(|| (table.clone(), BTreeMap::new())).0 = table.clone();
+        }
+        Change::MoveTable(old, table) if let Some((_, partitions)) = tables.remove(old) => {
+            tables.insert(table.name.clone(), (table.clone(), partitions));
         }
         Change::DropTable(name) if tables.remove(name).is_some() => {}
         Change::PutPartition(table, partition) if let Some((_, partitions)) = tables.get_mut(table) => {
@@ -49,6 +52,12 @@ impl WithTemporary {
     pub fn is_temporary(&self, name: &TableName) -> bool {
         self.tables().contains_key(name)
     }
+
+    /// Those of the changes that are for the lasting catalog.
+    pub fn lasting_changes(&self, changes: &[Change]) -> Vec<Change> {
+        let mut tables = self.tables().clone();
+        changes.iter().filter(|change| take(&mut tables, change)).cloned().collect()
+    }
 }
 
 impl Catalog for WithTemporary {
@@ -77,10 +86,11 @@ impl Catalog for WithTemporary {
         }
     }
 
-    fn partition(&self, table: &TableName, name: &str) -> Result<Option<Partition>> {
-        self.tables()
-            .get(table)
-            .map_or_else(|| self.lasting.partition(table, name), |(_, all)| Ok(all.get(name).cloned()))
+    fn partitions_named(&self, table: &TableName, names: &[String]) -> Result<Vec<Partition>> {
+        match self.tables().get(table) {
+            Some((_, all)) => Ok(names.iter().filter_map(|name| all.get(name).cloned()).collect()),
+            None => self.lasting.partitions_named(table, names),
+        }
     }
 
     fn record_names(&self, kind: &str) -> Result<Vec<String>> {
@@ -108,5 +118,9 @@ impl Catalog for WithTemporary {
 
     fn lasting(&self) -> &dyn Catalog {
         &*self.lasting
+    }
+
+    fn metastore(&self) -> Option<Arc<Metastore>> {
+        self.lasting.metastore()
     }
 }

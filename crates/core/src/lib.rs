@@ -19,7 +19,7 @@ mod types;
 
 pub use activity::Activity;
 pub use error::{Error, ErrorKind, IoContext, Result, Span};
-pub use notice::{Notices, Tally};
+pub use notice::{Noticed, Notices, Tally};
 pub use portion::Portion;
 pub use role::Role;
 pub use settings::Settings;

@@ -5,6 +5,8 @@ use std::fmt::{self, Debug, Display};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use serde::{Deserialize, Serialize};
+
 use crate::settings::STRICT;
 use crate::{Activity, Error, Result, Settings, lock};
 
@@ -25,8 +27,28 @@ pub struct Tally {
     /// Decides which of them was the first.
     pub order: (usize, u64),
     /// Makes the notice, for the first of them, from their total.
-    pub describe: Box<dyn FnOnce(u64) -> String + Send>,
+    pub describe: Box<dyn Fn(u64) -> String + Send>,
 }
+
+/// What one process has noticed of a statement that another reports.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Noticed {
+    lines: Vec<String>,
+    tallies: Vec<Counted>,
+    rows: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Counted {
+    kind: String,
+    count: u64,
+    order: (usize, u64),
+    /// The notice for one, and for [`MANY`].
+    texts: [String; 2],
+}
+
+/// Stands for a total that is not known yet.
+const MANY: u64 = u64::MAX - 1;
 
 impl Debug for Tally {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -72,6 +94,23 @@ impl Notices {
             tally = Tally { count, ..if known.order <= tally.order { known } else { tally } };
         }
         tallies.insert(kind, tally);
+    }
+
+    pub fn hand_over(&self) -> Noticed {
+        let counted =
+            |(kind, Tally { count, order, describe })| Counted { kind, count, order, texts: [1, MANY].map(describe) };
+        let tallies = std::mem::take(&mut *crate::lock(&self.tallies)).into_iter().map(counted).collect();
+        Noticed { tallies, lines: self.take(), rows: self.activity.rows.get() }
+    }
+
+    pub fn take_over(&self, noticed: Noticed) -> Result<()> {
+        self.activity.rows.add(noticed.rows);
+        noticed.lines.iter().for_each(|line| self.mention(line));
+        noticed.tallies.into_iter().try_for_each(|Counted { kind, count, order, texts }| {
+            let describe =
+                move |total: u64| texts[usize::from(total > 1)].replace(&MANY.to_string(), &total.to_string());
+            self.tally(kind, Tally { count, order, describe: Box::new(describe) })
+        })
     }
 
     /// Those that have not been taken yet.

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use crate::{Error, Result};
 
 /// Each role may do all that those before it may. Outside a server, the user is an admin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Role {
     Reader,
     Writer,

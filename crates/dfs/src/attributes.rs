@@ -1,11 +1,12 @@
-//! Modes, owners and replication. A mode is the file's own. The others have no meaning on one machine, and are kept in
-//! extended attributes so that `ls` and `stat` show what was set.
+//! Modes, owners and replication. On this machine a mode is the file's own. The others have no meaning there, and are kept
+//! in extended attributes so that `ls` and `stat` show what was set.
 
+use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
 
 use skep_core::{Error, IoContext, Result};
-use skep_fs::{Entry, FileSystem, Store};
+use skep_fs::{Attribute, Entry, FileSystem, Location, Ownership, Store};
 
 use crate::{Call, Item, Shell};
 
@@ -13,45 +14,54 @@ const OWNER: &str = "user.skep.owner";
 const GROUP: &str = "user.skep.group";
 const REPLICATION: &str = "user.skep.replication";
 
-pub struct Attributes {
-    pub owner: String,
-    pub group: String,
-    pub replication: String,
-}
-
-impl Attributes {
-    pub fn of(entry: &Entry, fs: &FileSystem) -> Self {
-        let path = fs.on_disk(&entry.location);
-        let read = |name| {
-            let mut value = [0; 256];
-            rustix::fs::getxattr(&path, name, &mut value)
-                .ok()
-                .map(|length| String::from_utf8_lossy(&value[..length]).into_owned())
-        };
-        let (group, replication) =
-            (read(GROUP).unwrap_or("supergroup".to_owned()), read(REPLICATION).unwrap_or("1".to_owned()));
-        Self { owner: read(OWNER).unwrap_or_else(skep_fs::user_name), group, replication }
+pub fn ownership(entry: &Entry, fs: &FileSystem) -> Ownership {
+    if let Some(own) = &entry.ownership {
+        return Ownership::clone(own);
     }
+    let read = |name| {
+        let mut value = [0; 256];
+        let length = rustix::fs::getxattr(fs.on_disk(&entry.location).ok()?, name, &mut value).ok()?;
+        Some(String::from_utf8_lossy(&value[..length]).into_owned())
+    };
+    let (group, replication) =
+        (read(GROUP).unwrap_or("supergroup".to_owned()), read(REPLICATION).unwrap_or("1".to_owned()));
+    Ownership { owner: read(OWNER).unwrap_or_else(skep_fs::user_name), group, replication }
 }
 
-fn store(path: &Path, name: &str, value: &str) -> std::io::Result<()> {
-    Ok(rustix::fs::setxattr(path, name, value.as_bytes(), rustix::fs::XattrFlags::empty())?)
+/// `shown` is what an error calls it.
+pub fn set(fs: &FileSystem, location: &Location, shown: &str, attribute: Attribute) -> Result<()> {
+    if let Some(store) = fs.changeable_remote(location)? {
+        return store.set(location, attribute).naming(shown);
+    }
+    let path = fs.on_disk(location)?;
+    let store = |name: &str, value: &str| {
+        Ok(rustix::fs::setxattr(&path, name, value.as_bytes(), rustix::fs::XattrFlags::empty())?)
+    };
+    match attribute {
+        Attribute::Mode(mode) => std::fs::set_permissions(&path, Permissions::from_mode(mode)),
+        Attribute::Owner(owner) => store(OWNER, owner),
+        Attribute::Group(group) => store(GROUP, group),
+        Attribute::Replication(count) => store(REPLICATION, &count.to_string()),
+        Attribute::Modified(time) => {
+            File::open(&path).and_then(|file| file.set_modified(UNIX_EPOCH + Duration::from_millis(time.max(0) as u64)))
+        }
+    }
+    .naming(shown)
 }
 
-/// Applies `change` to each match of the arguments after the first, and gives the items.
-fn each(
+/// Gives each match of the arguments after the first its `attributes`, and gives the items.
+fn each<'a>(
     shell: &mut Shell,
     call: &Call,
     recursive: bool,
-    change: impl Fn(&Entry, &Path) -> std::io::Result<()>,
+    attributes: impl Fn(&Entry) -> Vec<Attribute<'a>>,
 ) -> Result<Vec<Item>> {
     let (items, _) = shell.survey(&call.args[1..], Store::Warehouse, |item, fs| {
         let items = if recursive { item.tree(fs)? } else { vec![item] };
         // Contents first, while their folder can still be entered.
-        items
-            .iter()
-            .rev()
-            .try_for_each(|item| change(&item.entry, &fs.on_disk(&item.entry.location)).naming(&item.shown))?;
+        for Item { shown, entry } in items.iter().rev() {
+            attributes(entry).into_iter().try_for_each(|attribute| set(fs, &entry.location, shown, attribute))?;
+        }
         Ok(items)
     })?;
     Ok(items.concat())
@@ -61,10 +71,7 @@ pub fn chmod(shell: &mut Shell, call: &Call) -> Result<()> {
     let text = &call.args[0];
     changed_mode(text, 0, false)
         .ok_or_else(|| Error::parse(format!("chmod : mode '{text}' does not match the expected pattern.")))?;
-    let change = |entry: &Entry, path: &Path| {
-        let mode = changed_mode(text, entry.mode, entry.is_folder).unwrap_or(entry.mode);
-        std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode))
-    };
+    let change = |entry: &Entry| Vec::from_iter(changed_mode(text, entry.mode, entry.is_folder).map(Attribute::Mode));
     each(shell, call, call.has("R"), change).map(drop)
 }
 
@@ -97,9 +104,9 @@ fn set_names(shell: &mut Shell, call: &Call, owner: &str, group: &str) -> Result
     {
         return Err(Error::parse(format!("'{}' does not match expected pattern for [owner][:group].", call.args[0])));
     }
-    let names = [(OWNER, owner), (GROUP, group)].into_iter().filter(|(_, name)| !name.is_empty());
-    each(shell, call, call.has("R"), |_, path| names.clone().try_for_each(|(key, name)| store(path, key, name)))
-        .map(drop)
+    let names = [(owner, Attribute::Owner(owner)), (group, Attribute::Group(group))];
+    let given = || names.iter().filter(|(name, _)| !name.is_empty()).map(|(_, attribute)| *attribute).collect();
+    each(shell, call, call.has("R"), |_| given()).map(drop)
 }
 
 pub fn chown(shell: &mut Shell, call: &Call) -> Result<()> {
@@ -114,13 +121,8 @@ pub fn chgrp(shell: &mut Shell, call: &Call) -> Result<()> {
 pub fn setrep(shell: &mut Shell, call: &Call) -> Result<()> {
     let count: std::num::NonZeroU16 =
         call.args[0].parse().map_err(|_| Error::parse("replication must be a number of at least 1"))?;
-    let items =
-        each(
-            shell,
-            call,
-            true,
-            |entry, path| if entry.is_folder { Ok(()) } else { store(path, REPLICATION, &count.to_string()) },
-        )?;
+    let of_file = |entry: &Entry| Vec::from_iter((!entry.is_folder).then_some(Attribute::Replication(count.get())));
+    let items = each(shell, call, true, of_file)?;
     let files = || items.iter().filter(|item| !item.entry.is_folder);
     files().try_for_each(|file| shell.say(format!("Replication {count} set: {}", file.shown)))?;
     files().filter(|_| call.has("w")).try_for_each(|file| shell.say(format!("Waiting for {} ... done", file.shown)))

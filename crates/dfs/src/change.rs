@@ -129,7 +129,7 @@ fn remove(shell: &mut Shell, call: &Call, check: impl Fn(&Item, &Commit) -> Resu
         };
         let patterns: Vec<_> = call.args.iter().filter(is_wanted).cloned().collect();
         let (items, mut removed) = (shell.expand(commit.fs(), &patterns, Store::Warehouse)?, Vec::new());
-        let is_kept = !call.has("skipTrash") && items.iter().any(|item| item.entry.location.store == Store::Warehouse);
+        let is_kept = !call.has("skipTrash") && items.iter().any(|item| item.entry.location.store != Store::Local);
         if let (true, [first, others @ ..]) = (is_kept, &items[..]) {
             let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
             commit.use_trash(format!("{} {}{more}", shell.verb, first.entry.location), &shell.settings);

@@ -1,16 +1,13 @@
 //! The verbs that copy: `put`, `cp` and `appendToFile`, which commit, and `get`, which writes ordinary local files.
 
-use std::fs::{File, FileTimes, Permissions};
-use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::time::{Duration, UNIX_EPOCH};
+use std::fs::File;
+use std::io;
 
 use skep_core::{IoContext, Result};
-use skep_fs::{Entry, FileSystem, Location, Store};
+use skep_fs::{Attribute, FileSystem, Location, Store};
 use skep_warehouse::{Pin, Staged, StagedWriter, Transaction};
 
-use crate::{Call, Item, Shell, refusal};
+use crate::{Call, Item, Shell, attributes, refusal};
 
 /// A file or a folder to copy, and where it goes.
 struct Copy {
@@ -56,19 +53,19 @@ fn plan(shell: &mut Shell, call: &Call, from: Store, to: Store) -> Result<(Vec<C
     Ok((copies, snapshot.pin()))
 }
 
-/// The source's bytes. A local one is read to its end, since it may be a pipe.
-fn open(source: &Item, pin: &Pin, fs: &FileSystem) -> Result<io::Take<File>> {
-    match source.entry.location.store {
-        Store::Local => File::open(fs.on_disk(&source.entry.location)).map(|file| file.take(u64::MAX)),
-        Store::Warehouse => pin.open(&source.entry)?.file().try_clone().map(|file| file.take(source.entry.size)),
-    }
-    .naming(&source.shown)
+/// A local source is read to its end, since it may be a pipe.
+fn add(file: &mut StagedWriter, source: &Item, pin: &Pin, fs: &FileSystem) -> Result<io::Result<()>> {
+    Ok(match source.entry.location.store {
+        Store::Local => {
+            file.copy_from(File::open(fs.on_disk(&source.entry.location)?).naming(&source.shown)?).map(drop)
+        }
+        _ => file.copy_input(&pin.open(&source.entry)?),
+    })
 }
 
-fn preserve(source: &Entry, target: &Path) -> io::Result<()> {
-    let file = File::open(target)?;
-    file.set_times(FileTimes::new().set_modified(UNIX_EPOCH + Duration::from_millis(source.modified.max(0) as u64)))?;
-    file.set_permissions(Permissions::from_mode(source.mode))
+fn preserve(Copy { source, target, shown }: &Copy, fs: &FileSystem) -> Result<()> {
+    let attributes = [Attribute::Modified(source.entry.modified), Attribute::Mode(source.entry.mode)];
+    attributes.into_iter().try_for_each(|attribute| attributes::set(fs, target, shown, attribute))
 }
 
 fn stage(
@@ -90,9 +87,7 @@ pub fn copy(shell: &mut Shell, call: &Call, from: Store, removes_sources: bool) 
     let mut ready = Vec::new();
     for copy in &copies {
         let write = |file: &mut StagedWriter| {
-            file.copy_from(open(&copy.source, &pin, fs)?)
-                .map(drop)
-                .naming(format!("{}' to `{}", copy.source.shown, copy.shown))
+            add(file, &copy.source, &pin, fs)?.naming(format!("{}' to `{}", copy.source.shown, copy.shown))
         };
         let staged = (!copy.source.entry.is_folder).then(|| stage(&transaction, &copy.target, write)).transpose();
         ready.extend(shell.tolerate(staged)?.map(|staged| (copy, staged)));
@@ -111,12 +106,12 @@ pub fn copy(shell: &mut Shell, call: &Call, from: Store, removes_sources: bool) 
         })
     })?;
     // Contents before their folders. A folder that still holds a file which was not copied stays.
-    for Copy { source, target, shown } in done.into_iter().rev() {
-        let path = fs.on_disk(&source.entry.location);
+    for copy @ Copy { source, .. } in done.into_iter().rev() {
         if call.has("p") {
-            preserve(&source.entry, &fs.on_disk(target)).naming(shown)?;
+            preserve(copy, fs)?;
         }
         if removes_sources {
+            let path = fs.on_disk(&source.entry.location)?;
             let is_link = path.is_symlink();
             let removed =
                 if source.entry.is_folder && !is_link { std::fs::remove_dir(path) } else { std::fs::remove_file(path) };
@@ -142,35 +137,47 @@ pub fn append(shell: &mut Shell, call: &Call) -> Result<()> {
     let ((sources, shown), transaction, fs) =
         (call.sources_and_target(), shell.warehouse.begin(), shell.warehouse.fs());
     let target = shell.locate(shown, Store::Warehouse)?;
+    // A remote file is written anew, with what it has now at its start.
+    let old = fs.entry(&target)?.filter(|old| target.store.is_remote() && !old.is_folder);
     let file = stage(&transaction, &target, |file| {
+        old.iter().try_for_each(|old| file.copy_input(&fs.open(old, || Ok(None))?).naming(shown))?;
         if sources == ["-"] {
             return file.copy_from(io::stdin().lock()).map(drop).naming(shown);
         }
         let (items, pin) = shell.survey(sources, Store::Local, |item, _| Ok(item))?;
-        items.iter().try_for_each(|item| file.copy_from(open(item, &pin, fs)?).map(drop).naming(&item.shown))
+        items.iter().try_for_each(|item| add(file, item, &pin, fs)?.naming(&item.shown))
     })?;
     // Appending only some of the sources would double them when the command is run again.
-    if shell.status == 0 { transaction.commit(|commit| commit.append(file, &target)) } else { Ok(()) }
+    if shell.status != 0 {
+        return Ok(());
+    }
+    transaction.commit(|commit| match old {
+        None => commit.append(file, &target),
+        Some(old) => commit
+            .check_same(&old, true)
+            .and_then(|()| commit.remove(&target))
+            .and_then(|()| commit.install(file, &target)),
+    })
 }
 
 pub fn get(shell: &mut Shell, call: &Call) -> Result<()> {
     let ((copies, pin), fs) = (plan(shell, call, Store::Warehouse, Store::Local)?, shell.warehouse.fs());
     for Copy { source, target, shown } in &copies {
-        let (path, partial) = (fs.on_disk(target), fs.on_disk(target).with_added_extension("_COPYING_"));
-        let copy = |mut bytes: io::Take<File>| {
-            let copied = File::create(&partial).and_then(|mut file| io::copy(&mut bytes, &mut file));
+        let (path, partial) = (fs.on_disk(target)?, fs.on_disk(target)?.with_added_extension("_COPYING_"));
+        let copy = |input: skep_fs::Input| {
+            let copied = File::create(&partial).and_then(|mut file| input.copy_to(&mut file));
             copied
-                .and_then(|_| std::fs::rename(&partial, &path))
+                .and_then(|()| std::fs::rename(&partial, &path))
                 .inspect_err(|_| drop(std::fs::remove_file(&partial)))
                 .naming(shown)
         };
         let copied = if source.entry.is_folder {
             std::fs::create_dir_all(&path).naming(shown)
         } else {
-            open(source, &pin, fs).and_then(copy)
+            pin.open(&source.entry).and_then(copy)
         };
         shell.tolerate(copied)?;
     }
     let mut preserved = copies.iter().rev().filter(|_| call.has("p"));
-    preserved.try_for_each(|copy| preserve(&copy.source.entry, &fs.on_disk(&copy.target)).naming(&copy.shown))
+    preserved.try_for_each(|copy| preserve(copy, fs))
 }

@@ -2,9 +2,9 @@
 
 use chrono::{DateTime, Local};
 use skep_core::{Error, IoContext, Result};
-use skep_fs::{FileSystem, Store};
+use skep_fs::{FileSystem, Ownership, Store};
 
-use crate::attributes::Attributes;
+use crate::attributes::ownership;
 use crate::{Call, Item, Shell};
 
 const BLOCK_SIZE: u64 = 128 << 20;
@@ -79,7 +79,7 @@ pub fn ls(shell: &mut Shell, call: &Call) -> Result<()> {
         let heading =
             (is_opened && !call.has("R") && !items.is_empty()).then(|| format!("Found {} items", items.len()));
         let row = |Item { shown, entry }: Item| {
-            let Attributes { owner, group, replication } = Attributes::of(&entry, fs);
+            let Ownership { owner, group, replication } = ownership(&entry, fs);
             let time = DateTime::from_timestamp_millis(entry.modified).unwrap_or_default().with_timezone(&Local);
             let (kind, replication) = if entry.is_folder { ('d', "-".to_owned()) } else { ('-', replication) };
             [
@@ -129,9 +129,8 @@ pub fn df(shell: &mut Shell, call: &Call) -> Result<()> {
     let root = ["/".to_owned()];
     let (rows, _) =
         shell.survey(if call.args.is_empty() { &root } else { &call.args }, Store::Warehouse, |item, fs| {
-            let disk = rustix::fs::statvfs(fs.on_disk(&item.entry.location))
-                .map_err(std::io::Error::from)
-                .naming(&item.shown)?;
+            let path = fs.on_disk(&item.entry.location).map_err(|_| Error::not_implemented("-df of a remote store"))?;
+            let disk = rustix::fs::statvfs(path).map_err(std::io::Error::from).naming(&item.shown)?;
             let [total, used, free] =
                 [disk.f_blocks, disk.f_blocks - disk.f_bfree, disk.f_bavail].map(|blocks| blocks * disk.f_frsize);
             let name = if item.entry.location.store == Store::Local { "file:///" } else { "hdfs:///" };
@@ -167,7 +166,7 @@ pub fn stat(shell: &mut Shell, call: &Call) -> Result<()> {
         _ => ("%y", &call.args[..]),
     };
     shell.report(paths, |Item { entry, .. }, fs| {
-        let (attributes, mut chars, mut line) = (Attributes::of(&entry, fs), format.chars(), String::new());
+        let (attributes, mut chars, mut line) = (ownership(&entry, fs), format.chars(), String::new());
         let of_file = |value: String| if entry.is_folder { "0".to_owned() } else { value };
         while let Some(c) = chars.next() {
             line += &match if c == '%' { chars.next() } else { None } {

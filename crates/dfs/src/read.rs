@@ -83,13 +83,14 @@ pub fn getmerge(shell: &mut Shell, call: &Call) -> Result<()> {
     {
         return Err(source.refusal("is the target too"));
     }
-    let path = fs.on_disk(&target);
+    let path = fs.on_disk(&target)?;
     let mut merged =
         path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(&path)).naming(shown)?;
     for file in files {
         let end: &[u8] = if call.has("nl") { b"\n" } else { b"" };
-        io::copy(&mut pin.open(&file.entry)?.file().take(file.entry.size), &mut merged)
-            .and_then(|_| io::Write::write_all(&mut merged, end))
+        pin.open(&file.entry)?
+            .copy_to(&mut merged)
+            .and_then(|()| io::Write::write_all(&mut merged, end))
             .naming(shown)?;
     }
     Ok(())

@@ -175,12 +175,15 @@ impl Shell<'_> {
             return self.settings.set(name, value).and_then(|()| self.dispatch(rest));
         }
         match (word, rest) {
-            ("-fs", [address, rest @ ..]) if self.locate(address, Warehouse)?.store == Warehouse => self.dispatch(rest),
+            ("-fs", [address, rest @ ..]) if self.locate(address, Warehouse)?.store != Local => {
+                self.settings.set(skep_core::settings::DEFAULT_FS.name, address).and_then(|()| self.dispatch(rest))
+            }
             ("-help" | "--help" | "-usage" | "-h", topics) => {
                 self.say(topics.first().and_then(|topic| find(topic)).map_or_else(all, Verb::usage))
             }
             _ if let Some(verb) = find(word).filter(|_| word.starts_with('-')) => {
                 self.verb = verb.name;
+                self.warehouse.configure(&self.settings);
                 let outcome = verb.read(rest).and_then(|call| {
                     self.settings.require(verb.role(&call), word)?;
                     (verb.run)(self, &call)

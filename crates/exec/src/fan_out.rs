@@ -62,6 +62,11 @@ fn replace_branches(
     Ok(replaced.map_err(from_engine)?.data)
 }
 
+/// The plan of one insert, with a copy of the common `source` in place of each [`branch`].
+pub fn with_own_source(insert: LogicalPlan, source: &LogicalPlan) -> Result<LogicalPlan> {
+    replace_branches(insert, |scan| LogicalPlanBuilder::new(source.clone()).alias(scan.table_name)?.build())
+}
+
 /// A join would hold up the other inserts while it waited for its other side, and it needs to know the source's size.
 fn joins(plan: &LogicalPlan) -> bool {
     let mut found = false;
@@ -125,9 +130,7 @@ impl Engine {
         let (mut listed, mut scans) = (Vec::new(), Vec::new());
         for mut plan in inserts {
             if joins(&plan) {
-                plan = replace_branches(plan, |scan| {
-                    LogicalPlanBuilder::new(source.clone()).alias(scan.table_name)?.build()
-                })?;
+                plan = with_own_source(plan, &source)?;
             }
             let note = |scan: TableScan| {
                 scans.push(scan.clone());
@@ -169,6 +172,7 @@ impl Engine {
                 plan: replace_branches(own.plan, &mut connect)?,
                 bytes: own.bytes + bytes,
                 budget: Arc::clone(&budget),
+                width: None,
             };
             self.operators(&listed, &state, lister.settings)
         };

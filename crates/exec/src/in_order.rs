@@ -57,12 +57,18 @@ pub fn in_order(plan: Plan) -> Result<Plan> {
     if merge.input().exists(|operator| Ok(!INDEPENDENT.contains(&operator.name())))? {
         return Ok(plan);
     }
-    let ordered = Arc::new(InOrderExec { input: Arc::clone(merge.input()), properties: Arc::clone(plan.properties()) });
-    Ok(if plan.fetch().is_some() { Arc::new(GlobalLimitExec::new(ordered, 0, plan.fetch())) } else { ordered })
+    Ok(in_turn(Arc::clone(merge.input()), plan.fetch()))
+}
+
+/// The partitions one after another, up to `limit` rows.
+pub fn in_turn(input: Plan, limit: Option<usize>) -> Plan {
+    let properties = Arc::clone(CoalescePartitionsExec::new(Arc::clone(&input)).properties());
+    let ordered = Arc::new(InOrderExec { input, properties });
+    if limit.is_some() { Arc::new(GlobalLimitExec::new(ordered, 0, limit)) } else { ordered }
 }
 
 #[derive(Debug)]
-struct InOrderExec {
+pub struct InOrderExec {
     input: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
 }

@@ -9,10 +9,12 @@ mod fan_out;
 mod hbase;
 mod in_order;
 mod large_join;
+mod lister;
 mod operators;
 mod rules;
 mod scan;
 mod spill;
+mod stages;
 mod supplied;
 mod table_call;
 mod transform;
@@ -25,6 +27,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 pub use cancel::Cancel;
 use datafusion::common::runtime::SpawnedTask;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
@@ -33,16 +36,18 @@ use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
-pub use fan_out::{FanOut, branch};
+pub use fan_out::{FanOut, branch, with_own_source};
 use futures::{FutureExt, StreamExt};
+pub use lister::{Files, Lister, Spread};
 pub use scan::source;
 use skep_core::settings::{OLD_SPLIT_SIZE, SPLIT_SIZE};
-use skep_core::{Error, Notices, Result, Settings};
+use skep_core::{Error, Result, Settings};
 use skep_fs::Entry;
 use skep_functions::from_engine;
-use skep_warehouse::Snapshot;
 use spill::Budget;
 pub use spill::allocator::start_with_small_pages;
+pub use spill::memory_limit;
+pub use stages::{Inbox, Stage, Stages, from_wire, wire_schema};
 pub use supplied::supplied;
 pub use table_call::table_call;
 use tokio::runtime::{Builder, Runtime};
@@ -71,6 +76,8 @@ pub struct Listed {
     /// The size of the files.
     bytes: u64,
     budget: Arc<Budget>,
+    /// On a cluster, how many tasks an exchange of rows has.
+    width: Option<usize>,
 }
 
 /// A plan of operators, ready to run.
@@ -79,30 +86,18 @@ pub struct Prepared {
     plan: Arc<dyn ExecutionPlan>,
     context: Arc<TaskContext>,
     budget: Arc<Budget>,
-}
-
-/// What listing a statement's files takes.
-#[derive(Clone, Copy)]
-pub struct Lister<'a> {
-    pub snapshot: &'a Snapshot,
-    pub settings: &'a Settings,
-    pub notices: &'a Arc<Notices>,
-}
-
-impl Lister<'_> {
-    pub fn list(self, plan: LogicalPlan, purpose: Purpose) -> Result<Listed> {
-        self.list_optimized(rules::optimize(plan).map_err(from_engine)?, purpose)
-    }
-
-    fn list_optimized(self, plan: LogicalPlan, purpose: Purpose) -> Result<Listed> {
-        // Printing takes the partitions one after another, so it needs many small ones to keep all threads busy.
-        let in_small_steps = purpose == Purpose::Print && rules::only_streams(&plan) && !rules::is_serial(&plan);
-        let (plan, bytes) = scan::list_files(plan, self.snapshot, self.settings, self.notices, in_small_steps)?;
-        Ok(Listed { plan, bytes, budget: Budget::new(self.settings, self.snapshot.work_folder()) })
-    }
+    /// Other processes write the rows, and the plan gives only their [`Written`] files.
+    is_written: bool,
 }
 
 impl Listed {
+    /// Whether other machines can run it, and would gain by that over so many bytes. The first rows of a table are soon read.
+    pub fn is_worth_spreading(&self, least: u64) -> bool {
+        let is_limited = self.plan.exists(|node| Ok(matches!(node, LogicalPlan::Limit(_)))).unwrap_or(false);
+        let is_brief = is_limited && rules::only_streams(&self.plan);
+        self.bytes >= least && scan::reads_only_files(&self.plan) && !is_brief && !rules::is_serial(&self.plan)
+    }
+
     /// Leaves the scan called `scan` only some of its files, and gives those.
     pub fn keep_files(&mut self, scan: &str, keep: &dyn Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
         let kept;
@@ -145,9 +140,11 @@ impl Engine {
 
     fn state(&self, plans: &[&Listed], budget: &Arc<Budget>) -> Result<SessionState> {
         let bytes: u64 = plans.iter().map(|listed| listed.bytes).sum();
-        let is_one_task = bytes < SMALL_INPUT || plans.iter().any(|listed| rules::is_serial(&listed.plan));
+        let width = plans.iter().find_map(|listed| listed.width);
+        let is_small = width.map_or(bytes < SMALL_INPUT, |width| width == 1 && bytes < SMALL_INPUT);
+        let is_one_task = is_small || plans.iter().any(|listed| rules::is_serial(&listed.plan));
         let config = SessionConfig::new()
-            .with_target_partitions(if is_one_task { 1 } else { self.threads })
+            .with_target_partitions(if is_one_task { 1 } else { width.unwrap_or(self.threads) })
             .with_round_robin_repartition(false)
             .with_create_default_catalog_and_schema(false)
             // It cannot hold a NaN.
@@ -160,22 +157,28 @@ impl Engine {
         Ok(SessionStateBuilder::new()
             .with_config(config)
             .with_runtime_env(environment)
-            .with_physical_optimizer_rules(rules::physical(bytes < SMALL_INPUT, budget))
+            .with_physical_optimizer_rules(rules::physical(is_small, width.is_none().then_some(budget)))
             .build())
     }
 
-    fn operators(&self, listed: &Listed, state: &SessionState, settings: &Settings) -> Result<Prepared> {
+    /// The engine's own plan, but for windows.
+    fn planned(&self, listed: &Listed, state: &SessionState, settings: &Settings) -> Result<Arc<dyn ExecutionPlan>> {
         let has_many_splits = listed.bytes > settings.renamed_size(&SPLIT_SIZE, &OLD_SPLIT_SIZE) as u64;
         let planner =
             DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(transform::Planner { has_many_splits })]);
         let plan = self.runtime.block_on(planner.create_physical_plan(&listed.plan, state)).map_err(from_engine)?;
-        let plan = window::use_positional(plan, &listed.budget).map_err(from_engine)?;
+        window::use_positional(plan, &listed.budget).map_err(from_engine)
+    }
+
+    fn operators(&self, listed: &Listed, state: &SessionState, settings: &Settings) -> Result<Prepared> {
+        let plan = self.planned(listed, state, settings)?;
         let plan = in_order::keep_file_order(plan, listed.bytes < SMALL_INPUT).map_err(from_engine)?;
         let plan = operators::use_own(plan, &listed.budget).map_err(from_engine)?;
+        let plan = operators::use_own_joins(plan, &listed.budget).map_err(from_engine)?;
         let plan = exchange::use_own(plan, &listed.budget).map_err(from_engine)?;
         let plan = if self.cancel.is_some() { cancel::add_pauses(plan).map_err(from_engine)? } else { plan };
         let plan = if self.is_idle { Arc::new(EmptyExec::new(plan.schema())) } else { plan };
-        Ok(Prepared { plan, context: state.task_ctx(), budget: Arc::clone(&listed.budget) })
+        Ok(Prepared { plan, context: state.task_ctx(), budget: Arc::clone(&listed.budget), is_written: false })
     }
 
     /// Turns each batch into a `T` on the engine's threads, and hands those to `take` in order.

@@ -9,6 +9,7 @@ use datafusion::common::runtime::SpawnedTask;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use futures::StreamExt;
 use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 use skep_core::table::Column;
 use skep_core::{Error, IoContext, Notices, Result};
 use skep_formats::{Format, Writer};
@@ -45,12 +46,22 @@ pub struct Destination {
     pub notices: Arc<Notices>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Written {
     /// The values of the dynamic keys. NULL is the empty string.
     pub partition: Vec<String>,
     pub file: Staged,
-    pub extension: &'static str,
+    pub extension: String,
     pub bucket: Option<u32>,
+}
+
+impl Written {
+    /// As a task hands them to the process that commits.
+    pub fn batch(all: &[Self]) -> Result<RecordBatch> {
+        let each = all.iter().map(|file| serde_json::to_string(file).map(Some).map_err(Error::internal));
+        let column = each.collect::<Result<arrow::array::StringViewArray>>()?;
+        Ok(RecordBatch::try_from_iter_with_nullable([("file", Arc::new(column) as ArrayRef, true)])?)
+    }
 }
 
 impl Engine {
@@ -61,7 +72,11 @@ impl Engine {
         destination: Destination,
         transaction: &Arc<Transaction>,
     ) -> Result<Vec<Written>> {
-        let Prepared { plan, context, budget } = if destination.is_bucketed { prepared.merged()? } else { prepared };
+        if prepared.is_written {
+            return self.written_elsewhere(prepared);
+        }
+        let Prepared { plan, context, budget, .. } =
+            if destination.is_bucketed { prepared.merged()? } else { prepared };
         let destination = Arc::new(destination);
         let tasks = (0..plan.output_partitioning().partition_count()).map(|partition| {
             let (plan, context) = (Arc::clone(&plan), Arc::clone(&context));
@@ -81,6 +96,15 @@ impl Engine {
             async { SpawnedTask::spawn(task).join_unwind().await.map_err(Error::internal)? }
         });
         Ok(self.wait(futures::future::try_join_all(tasks))?.into_iter().flatten().collect())
+    }
+
+    fn written_elsewhere(&self, prepared: Prepared) -> Result<Vec<Written>> {
+        let mut all = Vec::new();
+        let read = |files: RecordBatch| {
+            let each = files.column(0).as_string_view().iter().flatten();
+            each.map(|json| serde_json::from_str(json).map_err(Error::internal)).collect::<Result<Vec<Written>>>()
+        };
+        self.run(prepared, read, |files| files.map(|files| all.extend(files))).map(|()| all)
     }
 }
 
@@ -223,7 +247,7 @@ impl Files {
             writer.finish(&mut bytes)?;
             file.write_all(&bytes).naming(&self.destination.folder)?;
             let bucket = partition.pop_if(|_| self.destination.is_bucketed).and_then(|bucket| bucket.parse().ok());
-            Ok(Written { partition, file: file.finish(), extension, bucket })
+            Ok(Written { partition, file: file.finish(), extension: extension.to_owned(), bucket })
         };
         let mut written = self.open.drain(..).map(finish).collect::<Result<Vec<_>>>()?;
         self.share.set(0);

@@ -77,6 +77,7 @@ pub fn run(options: &Options, warehouse: Warehouse) -> Result<()> {
     }
     let mut surroundings = Surroundings { settings: warehouse.configured_settings()?, warehouse };
     options.properties.iter().try_for_each(|(name, value)| surroundings.settings.set(name, value))?;
+    surroundings.warehouse.configure(&surroundings.settings);
     let mut agent = Agent { options, surroundings, text: std::fs::read(options.file).naming(options.file)?, signalled };
     let mut next = Some(agent.topology()?);
     if options.is_dry_run {

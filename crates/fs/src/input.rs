@@ -1,35 +1,57 @@
 //! An open file that is being read.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
+use crate::remote::RemoteFile;
+
 /// The first `size` bytes of a file, whatever has been appended since it was listed.
 #[derive(Clone, Debug)]
 pub struct Input {
-    file: Arc<File>,
+    source: Arc<Source>,
     size: u64,
     /// How far [`Read`] has come.
     position: u64,
 }
 
-fn cut_short() -> io::Error {
+#[derive(Debug)]
+enum Source {
+    Disk(File),
+    Remote(RemoteFile),
+}
+
+pub(crate) fn cut_short() -> io::Error {
     io::Error::other("the file was cut short while it was being read")
 }
 
 impl Input {
     pub fn new(file: File, size: u64) -> Self {
-        Self { file: Arc::new(file), size, position: 0 }
+        Self { source: Arc::new(Source::Disk(file)), size, position: 0 }
+    }
+
+    pub(crate) fn remote(file: RemoteFile, size: u64) -> Self {
+        Self { source: Arc::new(Source::Remote(file)), size, position: 0 }
     }
 
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    pub fn file(&self) -> &File {
-        &self.file
+    /// Present if it is on this machine, where the kernel can do the copying.
+    pub fn file(&self) -> Option<&File> {
+        if let Source::Disk(file) = &*self.source { Some(file) } else { None }
+    }
+
+    /// Copies all of one that has just been opened.
+    pub fn copy_to(&self, out: &mut impl Write) -> io::Result<()> {
+        let copied = match &*self.source {
+            Source::Disk(file) => io::copy(&mut file.take(self.size), out)?,
+            Source::Remote(file) => file.read(0..self.size, |bytes| out.write_all(bytes)).map(|()| self.size)?,
+        };
+        if copied < self.size { Err(cut_short()) } else { Ok(()) }
     }
 
     /// Appends the bytes of `range` to `out`.
@@ -39,10 +61,14 @@ impl Input {
         }
         let mut at = range.start;
         out.reserve((range.end - at) as usize);
+        let file = match &*self.source {
+            Source::Disk(file) => file,
+            Source::Remote(file) => return file.read(range, |bytes| out.write_all(bytes)),
+        };
         while at < range.end {
             // Into memory that has not been zeroed first.
             let room = &mut out.spare_capacity_mut()[..(range.end - at) as usize];
-            let count = match rustix::io::pread(&*self.file, room, at) {
+            let count = match rustix::io::pread(file, room, at) {
                 Ok(([], _)) => return Err(cut_short()),
                 Ok((read, _)) => read.len(),
                 Err(rustix::io::Errno::INTR) => 0,
@@ -74,7 +100,12 @@ impl Input {
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = buffer.len().min(self.size.saturating_sub(self.position).try_into().unwrap_or(usize::MAX));
-        match self.file.read_at(&mut buffer[..wanted], self.position)? {
+        let (mut room, range) = (&mut buffer[..wanted], self.position..self.position + wanted as u64);
+        let count = match &*self.source {
+            Source::Disk(file) => file.read_at(room, self.position)?,
+            Source::Remote(file) => file.read(range, |bytes| room.write_all(bytes)).map(|()| wanted)?,
+        };
+        match count {
             0 if wanted > 0 => Err(cut_short()),
             count => {
                 self.position += count as u64;
@@ -98,8 +129,6 @@ impl Seek for Input {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     #[test]

@@ -1,9 +1,12 @@
 //! What a path in a script means.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
+use std::sync::Mutex;
 
-use skep_core::settings::{FS_ALIASES, REMOTE};
-use skep_core::{Error, IoContext, Result, Role, Settings};
+use serde::{Deserialize, Serialize};
+use skep_core::settings::{DEFAULT_FS, FS_ALIASES, OLD_DEFAULT_FS, REMOTE};
+use skep_core::{Error, IoContext, Result, Role, Settings, lock};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Store {
@@ -11,10 +14,69 @@ pub enum Store {
     Warehouse,
     /// The machine's disk.
     Local,
+    /// Such as `hdfs://namenode:8020` or `s3a://bucket`.
+    Remote(&'static str),
+}
+
+impl Store {
+    /// A process meets few of them, and each is kept once.
+    fn remote(scheme: &str, authority: &str) -> Self {
+        static KNOWN: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        let (mut known, address) = (lock(&KNOWN), format!("{scheme}://{authority}"));
+        let address = known.get(&*address).copied().unwrap_or_else(|| address.leak());
+        known.insert(address);
+        Self::Remote(address)
+    }
+
+    /// The one that bare paths are in.
+    pub fn usual(settings: &Settings) -> Result<Self> {
+        match split_uri(settings.renamed(&DEFAULT_FS, &OLD_DEFAULT_FS)).filter(|_| settings.flag(&REMOTE)) {
+            Some(uri @ (_, authority, _)) if !authority.is_empty() => Self::named(uri, settings),
+            _ => Ok(Self::Warehouse),
+        }
+    }
+
+    fn named((scheme, authority, path): (&str, &str, &str), settings: &Settings) -> Result<Self> {
+        let is_alias =
+            || settings.text(&FS_ALIASES).split(',').any(|alias| alias.trim().eq_ignore_ascii_case(authority));
+        match &*scheme.to_ascii_lowercase() {
+            "hdfs" | "viewfs" if authority.is_empty() => Self::usual(settings),
+            "hdfs" | "viewfs" if is_alias() => Ok(Self::Warehouse),
+            "hdfs" | "viewfs" if !settings.flag(&REMOTE) => {
+                Err(Error::semantic(format!("`{scheme}://{authority}{path}' names a cluster")).with_hint(format!(
+                    "set skep.fs.aliases={authority} to use the local warehouse in its place, or skep.remote=true to contact it"
+                )))
+            }
+            other => Self::anywhere(other, authority),
+        }
+    }
+
+    fn anywhere(scheme: &str, authority: &str) -> Result<Self> {
+        match scheme {
+            "file" if ["", "localhost"].contains(&authority) => Ok(Self::Local),
+            "file" => Err(Error::semantic(format!("`file://{authority}' names a host"))
+                .with_hint("write three slashes after `file:`")),
+            "hdfs" | "viewfs" | "s3a" | "s3n" | "s3" if authority.is_empty() || authority.contains('@') => {
+                Err(Error::semantic(format!("`{scheme}://` must be followed by a host or a bucket, with no login")))
+            }
+            "hdfs" | "viewfs" | "s3a" | "s3n" | "s3" => Ok(Self::remote(scheme, authority)),
+            _ => Err(Error::not_implemented(format!("the file system `{scheme}://`"))),
+        }
+    }
+
+    pub fn is_remote(self) -> bool {
+        matches!(self, Self::Remote(_))
+    }
+
+    /// Whether it has only objects: no rename, and no folders but in their names.
+    pub fn is_bucket(self) -> bool {
+        matches!(self, Self::Remote(address) if address.starts_with("s3"))
+    }
 }
 
 /// An absolute path with no `.` or `..` in it. It does not depend on where the home folder is.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Location {
     pub store: Store,
     /// Empty for the root, and otherwise a slash before each name.
@@ -53,10 +115,11 @@ impl Location {
         Self { store, path: String::new() }
     }
 
-    /// Reads a path as a user wrote it. One without a scheme is in the store `bare`.
+    /// Reads a path as a user wrote it. One without a scheme is on the machine's disk if that is `bare`, and otherwise
+    /// in the [usual](Store::usual) store.
     pub fn resolve(text: &str, bare: Store, settings: &Settings) -> Result<Self> {
         let location = Self::read(text, bare, settings)?;
-        if location.store != Store::Warehouse {
+        if location.store != Store::Warehouse && location.store != Store::usual(settings)? {
             settings.require(Role::Admin, format_args!("`{text}', which is outside the warehouse,"))?;
         }
         Ok(location)
@@ -65,32 +128,26 @@ impl Location {
     fn read(text: &str, bare: Store, settings: &Settings) -> Result<Self> {
         if text.is_empty() {
             return Err(Error::semantic("the path is empty"));
+        } else if let Some(uri @ (.., path)) = split_uri(text) {
+            return Self::normalized(Store::named(uri, settings)?, path, text);
         }
-        let Some((scheme, authority, path)) = split_uri(text) else {
-            let start = match bare {
-                _ if text.starts_with('/') => String::new(),
-                Store::Warehouse => format!("/user/{}", user_name()),
-                Store::Local => std::env::current_dir().naming(".")?.to_string_lossy().into_owned(),
-            };
-            return Self::normalized(bare, &format!("{start}/{text}"), text);
+        let start = match bare {
+            _ if text.starts_with('/') => String::new(),
+            Store::Local => std::env::current_dir().naming(".")?.to_string_lossy().into_owned(),
+            _ => format!("/user/{}", user_name()),
         };
-        let is_alias =
-            || settings.text(&FS_ALIASES).split(',').any(|alias| alias.trim().eq_ignore_ascii_case(authority));
-        match scheme.to_ascii_lowercase().as_str() {
-            "file" if ["", "localhost"].contains(&authority) => Self::normalized(Store::Local, path, text),
-            "file" => Err(Error::semantic(format!("`{text}' names a host")).with_hint("write three slashes after `file:`")),
-            "hdfs" | "viewfs" if authority.is_empty() || is_alias() => Self::normalized(Store::Warehouse, path, text),
-            "hdfs" | "viewfs" if settings.flag(&REMOTE) => Err(Error::not_implemented(format!("contacting the cluster of `{text}'"))),
-            "hdfs" | "viewfs" => Err(Error::semantic(format!("`{text}' names a cluster")).with_hint(format!(
-                "set skep.fs.aliases={authority} to use the local warehouse in its place, or skep.remote=true to contact it"
-            ))),
-            _ => Err(Error::not_implemented(format!("the file system `{scheme}://`"))),
-        }
+        let store = if bare == Store::Local { bare } else { Store::usual(settings)? };
+        Self::normalized(store, &format!("{start}/{text}"), text)
     }
 
-    /// Reads back what [`Display`] printed, as the catalog stores it.
+    /// Reads back what [`Display`] printed, as a catalog stores it. No setting bears on that.
     pub fn stored(text: &str) -> Result<Self> {
-        Self::resolve(text, Store::Warehouse, &Settings::default())
+        match split_uri(text) {
+            Some((scheme, authority, path)) => {
+                Self::normalized(Store::anywhere(&scheme.to_ascii_lowercase(), authority)?, path, text)
+            }
+            None => Self::read(text, Store::Warehouse, &Settings::default()),
+        }
     }
 
     fn normalized(store: Store, path: &str, written: &str) -> Result<Self> {
@@ -147,7 +204,26 @@ impl Location {
 
 impl Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", if self.store == Store::Local { "file://" } else { "" }, self.path())
+        let start = match self.store {
+            Store::Warehouse => "",
+            Store::Local => "file://",
+            Store::Remote(address) => address,
+        };
+        write!(f, "{start}{}", self.path())
+    }
+}
+
+impl From<Location> for String {
+    fn from(location: Location) -> Self {
+        location.to_string()
+    }
+}
+
+impl TryFrom<String> for Location {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Self::stored(&text)
     }
 }
 
@@ -165,5 +241,19 @@ mod tests {
         assert_eq!(resolve("file:/tmp/x").unwrap(), "file:///tmp/x");
         assert!(resolve("/a/../..").is_err());
         assert!(resolve("hdfs://other/a").unwrap_err().to_string().contains("skep.fs.aliases=other"));
+    }
+
+    #[test]
+    fn bare_paths_lead_to_the_default_file_system_only_by_consent() {
+        let mut settings = Settings::default();
+        let resolve = |text, settings: &Settings| Location::resolve(text, Store::Warehouse, settings).unwrap();
+        settings.set("fs.defaultFS", "hdfs://nn:8020/").unwrap();
+        assert_eq!(resolve("/a", &settings).store, Store::Warehouse);
+        settings.set("skep.remote", "true").unwrap();
+        for text in ["/a", "hdfs:///a", "HDFS://nn:8020//a/"] {
+            assert_eq!(resolve(text, &settings), Location::stored("hdfs://nn:8020/a").unwrap());
+        }
+        assert_eq!(Location::stored("/a").unwrap().store, Store::Warehouse);
+        assert!(!Location::stored("s3a://key:word@bucket/a").unwrap_err().to_string().contains("word"));
     }
 }

@@ -88,6 +88,7 @@ impl Binder<'_> {
         let relation = match name.database.is_none().then(|| self.cte(&name.table)).flatten() {
             Some(relation) => relation,
             None => {
+                self.bare_tables.extend((name.database.is_none() && self.views.len() == 1).then_some(name.span));
                 let mut table = self.table(name)?;
                 table.properties.extend(properties.clone());
                 let TableKind::View(definition) = &table.kind else { return self.scan(table, portion) };

@@ -27,7 +27,7 @@ mod subquery;
 mod transform;
 mod window;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -89,6 +89,8 @@ pub struct Binder<'a> {
     names: Names,
     /// The views that are being expanded.
     views: Vec<TableName>,
+    /// Where the outermost of them names a table without its database.
+    bare_tables: Vec<skep_core::Span>,
     /// What [`ast::From::Shared`] stands for.
     shared: Option<Relation>,
     macro_depth: usize,
@@ -125,7 +127,7 @@ impl<'a> Binder<'a> {
         #[rustfmt::skip]
         return Self {
             catalog, settings, resources, classes, context, nodes, names,
-            views: Vec::new(), shared: None, macro_depth: 0, has_subqueries: false, last_id: 0, expansions: 0,
+            views: Vec::new(), bare_tables: Vec::new(), shared: None, macro_depth: 0, has_subqueries: false, last_id: 0, expansions: 0,
         };
     }
 
@@ -156,6 +158,17 @@ impl<'a> Binder<'a> {
         self.views.push(name.clone());
         self.names.database = database.to_owned();
         self.stored(query)
+    }
+
+    /// The `text` of such a view, with each table's database. Hive looks for a bare name in that of whoever reads the view.
+    pub fn qualified_view(&mut self, name: &TableName, text: &str, database: &str) -> Result<String> {
+        self.view(name, &skep_syntax::parse_query(text)?, database)?;
+        let (starts, mut text) = (BTreeSet::from_iter(self.bare_tables.iter().map(|span| span.start)), text.to_owned());
+        starts
+            .into_iter()
+            .rev()
+            .for_each(|start| text.insert_str(start, &format!("{}.", skep_syntax::quote::name(database))));
+        Ok(text)
     }
 
     fn rows(&mut self, relation: Relation) -> Result<Rows> {

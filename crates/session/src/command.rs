@@ -19,6 +19,7 @@ impl Session {
                 (if names.is_empty() { vec![None] } else { names })
                     .into_iter()
                     .for_each(|name| self.settings.reset(name, &self.initial));
+                self.warehouse.configure(&self.settings);
                 Ok(())
             }
             "dfs" => self.dfs(rest, console),
@@ -67,7 +68,7 @@ impl Session {
 
     fn set_setting(&mut self, name: &str, value: &str) -> Result<()> {
         notice_of_unknown(name).into_iter().for_each(|notice| self.notices.mention(notice));
-        self.settings.set(name, value)
+        self.settings.set(name, value).map(|()| self.warehouse.configure(&self.settings))
     }
 
     fn show_setting(&self, name: &str, console: &mut Console) -> Result<()> {

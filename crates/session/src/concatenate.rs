@@ -10,7 +10,6 @@ use skep_syntax::ast::{PartitionSpec, TableRef};
 use skep_warehouse::{Access, Pin, Staged, Transaction};
 
 use crate::Session;
-use crate::load::check_same_file;
 use crate::store::{check_unchanged, is_hive_transaction};
 
 /// Hive's `hive.merge.size.per.task`. No merged file's parts come to more than this.
@@ -84,7 +83,7 @@ impl Session {
             check_unchanged(commit, &table)?;
             for (staged, files) in merged {
                 for file in &files {
-                    check_same_file(commit, file, true)?;
+                    commit.check_same(file, true)?;
                     commit.remove(&file.location)?;
                 }
                 commit.install(staged, &files[0].location)?;

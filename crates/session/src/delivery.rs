@@ -63,7 +63,7 @@ impl Session {
         query: &str,
         mut take: impl FnMut(&[(ArrayRef, Type)]) -> Result<()>,
     ) -> Result<Vec<String>> {
-        self.notices = Notices::new(&self.settings).into();
+        (self.notices, self.started) = (Notices::new(&self.settings).into(), crate::now());
         let (engine, snapshot) = (self.engine()?, self.warehouse.snapshot()?);
         let rows = self.binder(snapshot.catalog()?).stored(&skep_syntax::parse_query(query)?)?;
         let listed = self.lister(&snapshot).list(rows.plan, Purpose::Print)?;
@@ -77,7 +77,7 @@ impl Session {
 
     /// Starts a delivery to the table `name`. `create` is a `CREATE TABLE` for it, which takes effect with the commit.
     pub fn deliver(&mut self, name: &TableName, present: Present, create: Option<&str>) -> Result<Delivery> {
-        self.notices = Notices::new(&self.settings).into();
+        (self.notices, self.started) = (Notices::new(&self.settings).into(), crate::now());
         let access = if present == Present::Kept { Access::Shared } else { Access::Exclusive };
         let _locks = self.warehouse.lock_tables([(name.clone(), access)])?;
         let snapshot = self.warehouse.snapshot()?;

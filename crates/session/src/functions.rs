@@ -1,11 +1,9 @@
 //! Users' Java functions: where their jars are, and the statements that make and drop them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use skep_catalog::{Catalog, Record};
+use skep_catalog::{Catalog, Function, Record};
 use skep_core::settings::{AUX_JARS, DROP_IGNORES_MISSING, RELOADABLE_JARS};
 use skep_core::{Error, IoContext, Result, Role, Settings};
 use skep_fs::{Location, Store};
@@ -15,40 +13,19 @@ use skep_syntax::ast::{CreateFunction, Name, Resource};
 
 use crate::Session;
 
-/// Stored under `database.name`. Its resources are locations.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Permanent {
-    class: String,
-    jars: Vec<String>,
-    files: Vec<String>,
-    /// Those that the jars in the warehouse had when it was made, by location.
-    digests: BTreeMap<String, String>,
-}
-
-impl Record for Permanent {
-    const KIND: &'static str = "function";
-}
-
-impl Permanent {
-    pub fn names_in(catalog: &dyn Catalog, database: &str) -> Result<Vec<String>> {
-        let is_inside = |name: &String| name.split_once('.').is_some_and(|(own, _)| own == database);
-        Ok(Self::names(catalog)?.into_iter().filter(is_inside).collect())
-    }
-}
-
 impl Classes for Session {
     fn class(&self, name: &str) -> Result<Class> {
-        self.load_class(&Permanent { class: name.to_owned(), ..Permanent::default() })
+        self.load_class(&Function { class: name.to_owned(), ..Function::default() })
     }
 
     fn permanent(&self, catalog: &dyn Catalog, name: &str) -> Result<Option<Class>> {
-        Permanent::load(catalog, name)?.map(|function| self.load_class(&function)).transpose()
+        Function::load(catalog, name)?.map(|function| self.load_class(&function)).transpose()
     }
 }
 
 impl Session {
     fn on_disk(&self, locations: &[String]) -> Result<Vec<PathBuf>> {
-        locations.iter().map(|location| Ok(self.warehouse.fs().on_disk(&Location::stored(location)?))).collect()
+        locations.iter().map(|location| self.warehouse.local_path(&Location::stored(location)?)).collect()
     }
 
     /// The jars that every session has, by lists of jars and folders. As in Hive, an entry need not exist.
@@ -63,25 +40,29 @@ impl Session {
         owners.role = Role::Admin;
         for entry in Vec::from_iter(lists.flatten()).join(",").split(',').map(str::trim).filter(|it| !it.is_empty()) {
             let location = Location::resolve(entry.trim_end_matches("/*"), Store::Local, &owners)?;
-            if location.store == Store::Warehouse {
+            if location.store != Store::Local {
                 self.settings.require(Role::Admin, format_args!("`{entry}', which any writer can replace,"))?;
             }
-            let (path, start) = (self.warehouse.fs().on_disk(&location), jars.len());
-            match std::fs::read_dir(&path) {
-                Ok(inside) => jars.extend(inside.flatten().map(|file| file.path()).filter(|it| is_jar(it))),
-                Err(_) => jars.extend(path.is_file().then_some(path)),
-            }
-            jars[start..].sort();
+            let files = match self.warehouse.fs().entry(&location)? {
+                Some(folder) if folder.is_folder => self.warehouse.fs().glob(&location.join("*.[jJ][aA][rR]"))?,
+                file => Vec::from_iter(file),
+            };
+            jars.extend(
+                files.iter().map(|file| self.warehouse.local_path(&file.location)).collect::<Result<Vec<_>>>()?,
+            );
         }
         Ok(jars)
     }
 
-    fn class_path(&self, function: &Permanent) -> Result<Vec<PathBuf>> {
+    fn class_path(&self, function: &Function) -> Result<Vec<PathBuf>> {
         let own = function.jars.iter().zip(self.on_disk(&function.jars)?).map(|(location, jar)| {
             // Any writer can replace a jar in the warehouse, and would then run what they like.
-            let Some(digest) = function.digests.get(location).filter(|_| self.settings.role < Role::Admin) else {
+            if self.settings.role == Role::Admin || Location::stored(location)?.store == Store::Local {
                 return Ok(jar);
-            };
+            }
+            let unknown =
+                || Error::semantic(format!("only an admin may run `{location}', which any writer can replace"));
+            let digest = function.digests.get(location).ok_or_else(unknown)?;
             match Contents::read(&jar)? {
                 contents if contents.digest() == *digest => contents.keep(self.warehouse.home()),
                 _ => Err(Error::semantic(format!("`{location}' has changed since the function was made"))
@@ -91,14 +72,14 @@ impl Session {
         Ok([self.auxiliary_jars()?, self.resources.jars.clone(), own.collect::<Result<_>>()?].concat())
     }
 
-    fn load_class(&self, function: &Permanent) -> Result<Class> {
+    fn load_class(&self, function: &Function) -> Result<Class> {
         if self.warehouse.is_sealed() {
             return Err(Error::execution("Java is not started"));
         }
         let cancel = self.shared.as_ref().map(|(_, cancel)| cancel.clone()).unwrap_or_default();
         let (jars, files) =
             (self.class_path(function)?, [&self.resources.files, &self.on_disk(&function.files)?[..]].concat());
-        let root = self.warehouse.fs().on_disk(&Location::root(Store::Warehouse));
+        let root = self.warehouse.fs().on_disk(&Location::root(Store::Warehouse))?;
         let root = std::path::absolute(&root).naming(root.display())?.to_string_lossy().into_owned();
         let facts =
             vec![("hive.current.database", &*self.database), ("user.name", &self.user), ("skep.fs.root", &root)];
@@ -109,13 +90,13 @@ impl Session {
 
     pub(crate) fn create_function(&mut self, create: CreateFunction) -> Result<()> {
         let CreateFunction { name: Name { text: name, span }, is_temporary, class, resources } = create;
-        let mut function = Permanent { class: class.value.trim().to_owned(), ..Permanent::default() };
+        let mut function = Function { class: class.value.trim().to_owned(), ..Function::default() };
         for (kind, path) in &resources {
             let location =
                 Location::resolve(&path.value, Store::Local, &self.settings).map_err(|it| it.at(path.span))?;
-            let file = self.warehouse.fs().on_disk(&location);
+            let file = self.warehouse.local_path(&location).map_err(|error| error.at(path.span))?;
             file.metadata().naming(&path.value).map_err(|error| error.at(path.span))?;
-            if *kind == Resource::Jar && location.store == Store::Warehouse && !is_temporary {
+            if *kind == Resource::Jar && location.store != Store::Local && !is_temporary {
                 function.digests.insert(location.to_string(), Contents::read(&file)?.digest());
             }
             if *kind == Resource::Jar { &mut function.jars } else { &mut function.files }.push(location.to_string());
@@ -136,7 +117,7 @@ impl Session {
         let name = function_name(&name, &self.database);
         let created = self.warehouse.begin().commit(|commit| {
             commit.catalog().existing_database(name.split('.').next().unwrap_or_default())?;
-            if Permanent::load(commit.catalog(), &name)?.is_some() {
+            if Function::load(commit.catalog(), &name)?.is_some() {
                 return Err(Error::semantic(format!("the function `{name}` already exists")));
             }
             commit.change(function.put(&name)?);
@@ -148,8 +129,8 @@ impl Session {
     pub(crate) fn drop_function(&self, written: &Name, if_exists: bool) -> Result<()> {
         let name = function_name(&written.text, &self.database);
         let dropped = self.warehouse.begin().commit(|commit| {
-            match Permanent::load(commit.catalog(), &name)? {
-                Some(_) => commit.change(Permanent::remove(&name)),
+            match Function::load(commit.catalog(), &name)? {
+                Some(_) => commit.change(Function::remove(&name)),
                 None if self.resources.functions.contains_key(&written.text) => {
                     let error = Error::semantic(format!("the function `{}` is temporary", written.text));
                     return Err(error.with_hint("write DROP TEMPORARY FUNCTION"));
@@ -171,11 +152,11 @@ impl Session {
         let undocumented = format!("There is no documentation for function '{name}'");
         let (function, kind) = match (self.resources.functions.get(name), skep_functions::lookup(name)) {
             _ if self.resources.macros.contains_key(name) => return Ok(vec![undocumented]),
-            (Some(class), _) => (Some(Permanent { class: class.clone(), ..Permanent::default() }), "TEMPORARY"),
+            (Some(class), _) => (Some(Function { class: class.clone(), ..Function::default() }), "TEMPORARY"),
             (None, Ok(function)) => {
                 return Ok(vec![format!("{} - {}", function.usage(name).join(", "), function.help)]);
             }
-            (None, Err(_)) => (Permanent::load(catalog, &function_name(name, &self.database))?, "PERSISTENT"),
+            (None, Err(_)) => (Function::load(catalog, &function_name(name, &self.database))?, "PERSISTENT"),
         };
         let Some(function) = function else { return Ok(vec![format!("Function '{name}' does not exist.")]) };
         let Class { help, details, .. } = self.load_class(&function)?;
@@ -187,8 +168,4 @@ impl Session {
         }
         Ok(lines)
     }
-}
-
-fn is_jar(path: &std::path::Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jar"))
 }

@@ -1,16 +1,19 @@
 //! `INSERT`, and the rebuilding of a materialized view.
 
+use std::sync::Arc;
+
 use skep_catalog::Catalog;
 use skep_core::settings::INSERT_INTO_EXTERNAL;
-use skep_core::table::{self, Storage, TableKind};
+use skep_core::table::{self, Properties, Storage, TableKind};
 use skep_core::{Error, Result};
 use skep_exec::{Engine, FanOut, Prepared, Purpose};
 use skep_plan::{Binder, Rows};
 use skep_syntax::ast::{Insert, Inserts, Kind, TableRef, Target};
-use skep_warehouse::{Access, Snapshot};
+use skep_warehouse::{Access, Snapshot, Transaction};
 
 use crate::Session;
 use crate::ddl::{apply_format, check_kind, stored_as};
+use crate::spread::{self, Part};
 use crate::store::{Output, partition_name};
 
 type Planned<'i> = (&'i Insert, Prepared, Output);
@@ -24,9 +27,55 @@ impl Session {
             Target::Directory { .. } => None,
         };
         let _locks = self.warehouse.lock_tables(inserts.each.iter().filter_map(lock).collect::<Vec<_>>())?;
-        let engine = self.engine()?;
-        let (fan_out, planned) = self.plan_inserts(inserts, &engine, &self.warehouse.snapshot()?)?;
-        self.store(&engine, fan_out, planned.into_iter().map(|(_, rows, output)| (rows, output)).collect())
+        let (engine, transaction, snapshot) =
+            (self.engine()?, Arc::new(self.warehouse.begin()), self.warehouse.snapshot()?);
+        let (fan_out, planned) = match self.spread_inserts(inserts, &engine, &transaction, &snapshot)? {
+            Some(planned) => (None, planned),
+            None => self.plan_inserts(inserts, &engine, &snapshot)?,
+        };
+        drop(snapshot);
+        self.store(
+            &engine,
+            &transaction,
+            fan_out,
+            planned.into_iter().map(|(_, rows, output)| (rows, output)).collect(),
+        )
+    }
+
+    /// Gives nothing unless one of them is for a cluster. There each reads the common source for itself.
+    fn spread_inserts<'i>(
+        &self,
+        inserts: &'i Inserts,
+        engine: &Engine,
+        transaction: &Transaction,
+        snapshot: &Snapshot,
+    ) -> Result<Option<Vec<Planned<'i>>>> {
+        if !self.has_cluster() {
+            return Ok(None);
+        }
+        let (catalog, mut bound, none) = (snapshot.catalog()?, Vec::new(), Properties::new());
+        let mut binder = self.binder(catalog);
+        let source = inserts.shared.as_ref().map(|(with, from)| binder.share(with, from)).transpose()?;
+        for (at, insert) in inserts.each.iter().enumerate() {
+            let Some((rows, output)) = self.bind_insert(insert, &mut binder, catalog)? else { continue };
+            let table = output.table.as_ref().map(|(table, _)| table);
+            let target = spread::Target {
+                storage: &output.storage,
+                properties: table.map_or(&none, |it| &it.properties),
+                transaction,
+            };
+            let target = Some(target).filter(|_| !table.is_some_and(|table| table.is_in_hbase()));
+            bound.push((insert, self.spread(Part::Insert(at), target, engine, snapshot)?, rows.plan, output));
+        }
+        let here = |plan| {
+            let plan = source.iter().try_fold(plan, skep_exec::with_own_source)?;
+            engine.prepare(self.lister(snapshot).list(plan, Purpose::Store)?, &self.settings)
+        };
+        let is_spread = bound.iter().any(|(_, job, ..)| job.is_some());
+        let planned = bound
+            .into_iter()
+            .map(|(insert, job, plan, output)| Ok((insert, job.map_or_else(|| here(plan), Ok)?, output)));
+        is_spread.then(|| planned.collect()).transpose()
     }
 
     /// `ALTER MATERIALIZED VIEW ... REBUILD`.
@@ -42,7 +91,12 @@ impl Session {
             .list(self.binder(snapshot.catalog()?).rebuild(&view, definition)?.plan, Purpose::Store)?;
         drop(snapshot);
         let output = Output { storage: view.storage.clone(), table: Some((view, Vec::new())), overwrite: true };
-        self.store(&engine, None, vec![(engine.prepare(rows, &self.settings)?, output)])
+        self.store(
+            &engine,
+            &Arc::new(self.warehouse.begin()),
+            None,
+            vec![(engine.prepare(rows, &self.settings)?, output)],
+        )
     }
 
     /// Without the inserts that `IF NOT EXISTS` makes needless.
@@ -75,7 +129,7 @@ impl Session {
         ))
     }
 
-    fn bind_insert(
+    pub(crate) fn bind_insert(
         &self,
         insert: &Insert,
         binder: &mut Binder,

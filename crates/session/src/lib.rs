@@ -11,6 +11,7 @@ mod export;
 mod functions;
 mod hbase;
 mod history;
+mod import;
 mod insert;
 mod load;
 mod merge;
@@ -22,24 +23,26 @@ mod screen;
 mod script;
 mod served;
 mod show;
+mod spread;
 mod statement;
 mod statistics;
 mod store;
 mod upkeep;
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::sync::Arc;
 
 pub use delivery::{Delivery, Present};
 pub use history::Recording;
+pub use import::Import;
 pub use report::Failure;
 pub use screen::{Layout, Row, Screen};
 pub use script::Script;
 pub use served::{Answer, Request};
 use skep_catalog::Catalog;
-use skep_core::settings::{METASTORE_URIS, SILENT, THREADS};
+use skep_core::settings::{METASTORE_URIS, REMOTE, SILENT, THREADS};
 use skep_core::table::{DEFAULT_DATABASE, TableName};
 use skep_core::{Error, Notices, Result, Settings, strings};
 use skep_exec::Lister;
@@ -51,6 +54,7 @@ use skep_jvm::Java;
 use skep_plan::{Binder, Nodes, Resources};
 use skep_syntax::ast;
 use skep_warehouse::{Snapshot, Transaction, Warehouse};
+pub use spread::planner;
 
 const NODES: Nodes = Nodes {
     table: skep_exec::source,
@@ -83,6 +87,11 @@ pub struct Session {
     shared: Option<(Engine, Cancel)>,
     /// Those of the statement that is running.
     notices: Arc<Notices>,
+    /// The statement that is running, and when it started.
+    text: String,
+    started: std::time::Duration,
+    /// The statement that made each macro.
+    macro_texts: BTreeMap<String, String>,
     /// Whether each statement is printed before it runs.
     pub echoes: bool,
     /// What the history has in place of a script's name, for a server's statements.
@@ -108,7 +117,9 @@ impl Session {
             warehouse, settings, initial, database, resources: Resources::default(), scratch: OnceCell::new(),
             user: skep_fs::user_name(), engine: None, shared: None, notices: Arc::default(), echoes: false, depth: 0,
             served_by: "hiveserver2", screen: None, rehearsed: HashSet::new(),
+            text: String::new(), started: now(), macro_texts: BTreeMap::new(),
         };
+        session.warehouse.configure(&session.settings);
         session.mention_metastore(console);
         session
     }
@@ -135,9 +146,9 @@ impl Session {
 
     fn mention_metastore(&self, console: &mut Console) {
         let address = self.settings.text(&METASTORE_URIS);
-        if !address.is_empty() {
+        if !address.is_empty() && !self.settings.flag(&REMOTE) {
             (console.tell)(&format!(
-                "Notice: the metastore at {address} is not contacted; tables are those of the local catalog"
+                "Notice: the metastore at {address} is not contacted without skep.remote=true; tables are those of the local catalog"
             ));
         }
     }
@@ -160,14 +171,21 @@ impl Session {
         Ok(self.engine.insert(engine).clone())
     }
 
+    /// Makes `text` the statement that is running.
+    fn parse(&mut self, text: &str) -> Result<ast::Statement> {
+        (self.text, self.started) = (text.to_owned(), now());
+        skep_syntax::parse(text)
+    }
+
     fn binder<'a>(&'a self, catalog: &'a dyn Catalog) -> Binder<'a> {
-        let (now, database, notices) = (now().as_nanos() as i128, self.database.clone(), Arc::clone(&self.notices));
+        let (now, database, notices) =
+            (self.started.as_nanos() as i128, self.database.clone(), Arc::clone(&self.notices));
         let context = skep_functions::Context::new(now, database, self.user.clone(), &self.settings, notices);
         Binder::new(catalog, &self.settings, &self.resources, self, context, NODES)
     }
 
     fn lister<'a>(&'a self, snapshot: &'a Snapshot) -> Lister<'a> {
-        Lister { snapshot, settings: &self.settings, notices: &self.notices }
+        Lister { snapshot, settings: &self.settings, notices: &self.notices, spread: None }
     }
 
     fn name(&self, table: &ast::TableRef) -> TableName {

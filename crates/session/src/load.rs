@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use skep_core::{Error, IoContext, Result};
 use skep_fs::{Entry, FileSystem, Input, Location, Store};
 use skep_syntax::ast::Load;
-use skep_warehouse::{Access, Commit, Pin};
+use skep_warehouse::{Access, Pin};
 
 use crate::Session;
 use crate::store::{check_unchanged, partition_name};
@@ -33,14 +33,6 @@ fn sources(fs: &FileSystem, pattern: &Location) -> Result<Vec<Entry>> {
             .with_hint("load its files with a glob")),
         None if files.is_empty() => Err(Error::semantic(format!("there are no files in `{pattern}'"))),
         None => Ok(files),
-    }
-}
-
-/// `hdfs dfs` takes no table's lock, so it may have replaced a file since it was listed, or added to one that `was_read`.
-pub(crate) fn check_same_file(commit: &Commit, file: &Entry, was_read: bool) -> Result<()> {
-    match commit.fs().entry(&file.location)? {
-        Some(now) if now.id == file.id && (!was_read || now.size == file.size) => Ok(()),
-        _ => Err(Error::execution(format!("`{}' was moved or changed while the statement ran", file.location))),
     }
 }
 
@@ -77,9 +69,9 @@ impl Session {
         let present = if is_added { snapshot.fs().data_files(&near)? } else { Vec::new() };
         drop(snapshot);
 
-        // A rename serves only within the warehouse. From another store, a move is a copy and a removal.
+        // A rename serves only within one store, and not on the machine's disk. From another store, a move is a copy and a removal.
         let (transaction, is_rename) =
-            (self.warehouse.begin(), pattern.store == Store::Warehouse && near.store == Store::Warehouse);
+            (self.warehouse.begin(), pattern.store == near.store && near.store != Store::Local);
         let mut copies = Vec::new();
         for file in &files {
             let input = pin.open(file).map_err(at_path)?;
@@ -118,7 +110,7 @@ impl Session {
             for (file, copy) in files.iter().zip(copies).filter(|(file, _)| !stays(&file.location)) {
                 let target = commit.free_name(&folder, file.location.name())?;
                 if !load.local {
-                    check_same_file(commit, file, !is_rename)?;
+                    commit.check_same(file, !is_rename)?;
                 }
                 match copy {
                     None => commit.rename(&file.location, &target)?,

@@ -35,9 +35,7 @@ fn replace(commit: &mut Commit, table: &Table, old: &[Entry], new: Vec<Written>)
     let folders = old.iter().filter_map(|file| file.location.ancestors().skip(1).find(|it| !is_hive_transaction(it)));
     folders.collect::<BTreeSet<_>>().iter().try_for_each(|folder| check_appendable(commit, table, folder))?;
     for file in old {
-        if commit.fs().entry(&file.location)?.is_none_or(|now| (now.id, now.size) != (file.id, file.size)) {
-            return Err(Error::execution(format!("`{}' was moved or changed while the statement ran", file.location)));
-        }
+        commit.check_same(file, true)?;
         commit.remove(&file.location)?;
     }
     let places: HashMap<_, _> = old.iter().map(|file| (file.location.to_string(), &file.location)).collect();

@@ -35,7 +35,7 @@ impl Session {
             ("set" | "reset", _) | ("add" | "list" | "delete", "archive") => {
                 self.command(&word, rest, console).unwrap_or(Ok(()))
             }
-            _ => self.rehearse_parsed(skep_syntax::parse(text)?, console),
+            _ => self.parse(text).and_then(|statement| self.rehearse_parsed(statement, console)),
         })?;
         Ok(self.notices.take())
     }
@@ -45,7 +45,7 @@ impl Session {
             Statement::Load(load) => {
                 self.locate(&load.path, load.local)?;
                 let file =
-                    self.warehouse.fs().on_disk(&Location::resolve(EMPTY_FILE, Store::Warehouse, &self.settings)?);
+                    self.warehouse.fs().on_disk(&Location::resolve(EMPTY_FILE, Store::Warehouse, &self.settings)?)?;
                 std::fs::write(file, "").map_err(Error::internal)?;
                 (load.path.value, load.local) = (EMPTY_FILE.to_owned(), false);
             }

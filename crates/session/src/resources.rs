@@ -51,7 +51,7 @@ impl Session {
 
     fn change_resources(&mut self, verb: &str, kind: Resource, paths: &[String], console: &mut Console) -> Result<()> {
         let on_disk =
-            |path: &String| Ok(self.warehouse.fs().on_disk(&Location::resolve(path, Store::Local, &self.settings)?));
+            |path: &String| self.warehouse.local_path(&Location::resolve(path, Store::Local, &self.settings)?);
         let named = paths.iter().map(on_disk).collect::<Result<Vec<_>>>()?;
         let is_meant = |file: &PathBuf| named.is_empty() || named.contains(file);
         match verb {
@@ -84,6 +84,7 @@ impl Session {
     pub(crate) fn create_macro(&mut self, name: Name, definition: Macro) -> Result<()> {
         self.binder(self.warehouse.snapshot()?.catalog()?).check_macro(&definition)?;
         self.resources.functions.remove(&name.text);
+        self.macro_texts.insert(name.text.clone(), self.text.clone());
         self.resources.macros.insert(name.text, definition);
         Ok(())
     }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -48,11 +47,11 @@ impl Session {
     /// Reads a script from the machine's disk or, if `path` has a scheme, from wherever that leads.
     pub fn read_script(&self, path: &str) -> Result<Script> {
         self.settings.require(Role::Admin, "reading a script")?;
-        let on_disk = match path.contains(":/") {
-            true => self.warehouse.fs().on_disk(&skep_fs::Location::resolve(path, Store::Local, &self.settings)?),
-            false => Path::new(path).to_owned(),
+        let bytes = match path.contains(":/") {
+            true => self.warehouse.fs().read(&skep_fs::Location::resolve(path, Store::Local, &self.settings)?),
+            false => std::fs::read(path).naming(path),
         };
-        Ok(Script::new(path, &std::fs::read(on_disk).naming(path)?))
+        Ok(Script::new(path, &bytes?))
     }
 
     pub fn run(&mut self, script: &Script, console: &mut Console) -> Result<Flow, Failure> {
@@ -131,7 +130,7 @@ impl Session {
             console.print([text])?;
         }
         let start = Instant::now();
-        let (statement, notices) = (skep_syntax::parse(text)?, Arc::clone(&self.notices));
+        let (statement, notices) = (self.parse(text)?, Arc::clone(&self.notices));
         self.screen.iter_mut().for_each(|screen| screen.watch(Some(&notices)));
         let rows = caught(|| self.execute(statement, console));
         self.screen.iter_mut().for_each(|screen| screen.watch(None));

@@ -127,7 +127,7 @@ impl Session {
         let word = word.to_ascii_lowercase();
         let headings = match self.command(&word, rest, console) {
             Some(outcome) => outcome.map(|()| heading_of_command(&word, rest))?,
-            None => match skep_syntax::parse(text)? {
+            None => match self.parse(text)? {
                 Statement::Query(query) => {
                     let (engine, columns, prepared) = self.prepare_query(&query)?;
                     return Ok(Some((columns, Source::Query(engine, prepared))));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use skep_catalog::Catalog;
+use skep_catalog::{Catalog, Metastore};
 use skep_core::settings::PRINT_HEADER;
 use skep_core::table::{Column, Table};
 use skep_core::{Error, Result};
@@ -12,12 +12,14 @@ use skep_syntax::ast::{self, Kind, Statement};
 
 use crate::ddl::check_kind;
 use crate::hbase::check_has_files;
+use crate::spread::Part;
 use crate::{Console, Session};
 
 impl Session {
     /// Gives the number of rows printed.
     pub(crate) fn execute(&mut self, statement: Statement, console: &mut Console) -> Result<usize> {
         self.permit(&statement)?;
+        self.warehouse.configure(&self.settings);
         self.note_targets(&statement);
         match statement {
             Statement::Query(query) => return self.print(&query, console),
@@ -72,9 +74,14 @@ impl Session {
     pub(crate) fn prepare_query(&mut self, query: &ast::Query) -> Result<(Arc<Engine>, Vec<Column>, Prepared)> {
         let (engine, snapshot) = (self.engine()?, self.warehouse.snapshot()?);
         let rows = self.binder(snapshot.catalog()?).printed(query)?;
-        let listed = self.lister(&snapshot).list(rows.plan, Purpose::Print)?;
-        drop(snapshot);
-        let prepared = engine.prepare(listed, &self.settings)?;
+        let prepared = match self.spread(Part::Query, None, &engine, &snapshot)? {
+            Some(job) => job,
+            None => {
+                let listed = self.lister(&snapshot).list(rows.plan, Purpose::Print)?;
+                drop(snapshot);
+                engine.prepare(listed, &self.settings)?
+            }
+        };
         let columns = rows.headings.into_iter().zip(rows.columns).map(|(name, column)| Column { name, ..column });
         Ok((engine, columns.collect(), prepared))
     }
@@ -132,6 +139,8 @@ impl Session {
     /// The table that a statement names, which must be no kind of view.
     pub(crate) fn writable_table(&self, catalog: &dyn Catalog, name: &ast::TableRef) -> Result<Table> {
         let table = self.table(catalog, name)?;
-        check_kind(&table, Kind::Table).map(|()| table).map_err(|error| error.at(name.span))
+        let is_shared = catalog.metastore().is_some() && !table.is_temporary;
+        let allowed = if is_shared { Metastore::check_changeable(&table) } else { Ok(()) };
+        check_kind(&table, Kind::Table).and(allowed).map(|()| table).map_err(|error| error.at(name.span))
     }
 }

@@ -13,7 +13,7 @@ use skep_fs::{Location, Store};
 use skep_hbase::Bulk;
 use skep_hbase::mapping::Mapping;
 use skep_plan::PartitionValues;
-use skep_warehouse::Commit;
+use skep_warehouse::{Commit, Transaction};
 
 use crate::Session;
 
@@ -99,16 +99,16 @@ impl Session {
     pub(crate) fn store(
         &self,
         engine: &Engine,
+        transaction: &Arc<Transaction>,
         fan_out: Option<FanOut>,
         planned: Vec<(Prepared, Output)>,
     ) -> Result<()> {
-        let (transaction, mut writes, mut outputs) = (Arc::new(self.warehouse.begin()), Vec::new(), Vec::new());
+        let (mut writes, mut outputs) = (Vec::new(), Vec::new());
         for (rows, output) in planned {
             let sink = match output.table.as_ref().map(|(table, _)| table) {
                 Some(table) if table.is_in_hbase() => {
                     let mapping = Mapping::of(table, &self.settings)?;
-                    let bulk =
-                        mapping.bulk(&transaction, &self.settings, false).map_err(|it| it.within(&table.name))?;
+                    let bulk = mapping.bulk(transaction, &self.settings, false).map_err(|it| it.within(&table.name))?;
                     Sink::Cells(Box::new((mapping, bulk)))
                 }
                 table => Sink::Files(
@@ -120,7 +120,7 @@ impl Session {
         }
         let notices = &self.notices;
         let written = engine.write_together(fan_out, writes, &|rows, sink| match sink {
-            Sink::Files(destination) => Ok((engine.write(rows, destination, &transaction)?, None)),
+            Sink::Files(destination) => Ok((engine.write(rows, destination, transaction)?, None)),
             Sink::Cells(cells) => Ok((Vec::new(), Some((engine.load(rows, &cells.0, &cells.1, notices)?, cells.1)))),
         })?;
         let (mut staged, mut bulks) = (Vec::new(), Vec::new());
@@ -171,7 +171,7 @@ impl Session {
             } else if replaced.insert(folder.clone()) {
                 match &output.table {
                     Some((table, _)) => self.use_trash(commit, "OVERWRITE", table),
-                    None if folder.store == Store::Warehouse => {
+                    None if folder.store != Store::Local => {
                         commit.use_trash(format!("OVERWRITE {folder}"), &self.settings)
                     }
                     None => {}

@@ -23,6 +23,8 @@ const ALL: &[(&str, &str, &str)] = &[
     ("restore [WHAT]", "List the trash, or bring back a table, a path or an id", "restore sales.orders"),
     ("doctor", "Compare the catalog with the folders", "doctor || echo 'they differ'"),
     ("infer FILE...", "Print the CREATE TABLE for CSV, TSV, JSON, ORC, Parquet or Avro files", "infer sales.csv"),
+    ("catalog import [NAME...]", "Copy tables from a metastore", "catalog import --from thrift://metastore:9083 sales"),
+    ("cluster scheduler|worker", "Run large statements on several machines", "cluster worker --scheduler 127.0.0.1:50050"),
     ("user add|remove|list", "The users that servers admit", "user add ada --role writer"),
     ("udf classpath", "Print the class path for compiling a Java function", "udf classpath"),
     ("shims DIR", "Link hive, hdfs, hadoop and the daemons' scripts into DIR/bin", "shims ~/skep-stack"),

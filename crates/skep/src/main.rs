@@ -1,7 +1,9 @@
 //! The binary: arguments and the terminal. It acts on the name that it is called by, or else on its first argument.
 
 mod beeline;
+mod catalog;
 mod check;
+mod cluster;
 mod flume;
 mod hadoop;
 mod hbase;
@@ -95,6 +97,8 @@ fn skep(args: &[String], console: &mut Console) -> Result<u8, Failure> {
         ["doctor"] => upkeep::doctor(console),
         ["udf", "classpath"] => say(&skep_jvm::api_jar(Warehouse::open_default()?.home())?.to_string_lossy(), console),
         ["check", ref rest @ ..] => with_options(check::options(), rest, check::run, console),
+        ["catalog", ref rest @ ..] => with_options(catalog::options(), rest, catalog::run, console),
+        ["cluster", ref rest @ ..] => with_options(cluster::options(), rest, cluster::run, console),
         ["history", ref rest @ ..] => with_options(history::options(), rest, history::run, console),
         ["web", ref rest @ ..] => with_options(web::options(), rest, web::run, console),
         ["user", ref rest @ ..] => user::run(rest, console),

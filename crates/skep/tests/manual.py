@@ -18,7 +18,7 @@ PAGES = [*PROJECT.glob("README*.md"), *PROJECT.glob("docs/*.md"), PROJECT / "exa
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```|(?<=\n\n)((?:    [^\n]*\n)+)", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"\$ |hive> |PATH=|(skep|hive|hiveserver2|beeline|hdfs|hadoop|hbase|sqoop|flume-ng|openssl) ")
 # These build skep, time it, or need a server that is not skep's.
-ELSEWHERE = re.compile(r"^(cargo |scripts/(test|bench)\b|.*skep-trial |sqoop .*://db/)(.*\\\n)*.*\n", re.MULTILINE)
+ELSEWHERE = re.compile(r"^(cargo |scripts/(test|bench)\b|.*skep-trial |sqoop .*://db/|skep catalog )(.*\\\n)*.*\n", re.MULTILINE)
 
 # A server goes on in the background once it has said where it is. It ends with its block.
 PRELUDE = r"""
@@ -30,7 +30,7 @@ serve() {
   grep 127.0.0.1 ~/log
 }
 hiveserver2() { serve "$SKEP" hiveserver2 "$@"; }
-skep() { if [ "$1" = web ]; then serve "$SKEP" "$@"; else "$SKEP" "$@" <<< a-password; fi; }
+skep() { if [[ $1 == @(web|cluster) ]]; then serve "$SKEP" "$@"; else "$SKEP" "$@" <<< a-password; fi; }
 """
 
 NIGHTLY = """printf '#!/bin/sh\\nhive -e "select 1"\\n' > nightly.sh; chmod +x nightly.sh"""
@@ -41,6 +41,7 @@ GIVEN = {
     "-f nightly.hql": "echo 'select 1' > nightly.hql",
     "from raw_visits": """hive -e 'create table raw_visits (visitor string, url string, details string, seen timestamp, day string);
         create table visits (visitor string, item string, device string) partitioned by (day string, hour int)'""",
+    "set skep.cluster=": "hive -e 'create table visits as select 1'",
     "--outputformat=csv2": "hive -e 'create table visits as select 1'; hiveserver2",
     "skep infer sales.csv": r"printf 'order_id,zip,day\n1,01234,2024-03-05\n2,98765,2024-03-06\n' > sales.csv",
     "from films": "hive -e 'create table if not exists films (title string, votes int)'",
@@ -90,6 +91,7 @@ def test_the_commands_of_a_page_work(page, tmp_path):
     # The examples' places and names are not this machine's.
     own = {
         r"bigdata-03": "localhost",
+        r"\b50050\b": str(free_port()),
         r":10000": f":{hive_port}",
         r"Connection\('127.0.0.1'": rf"\g<0>, {hbase_port}",
         r"/(backup|srv)/": rf"{tmp_path}/\1/",

@@ -93,6 +93,7 @@ fn settings(options: &Options, warehouse: &Warehouse) -> Result<Settings> {
         settings.read_site_files(&folder)?;
     }
     options.settings.iter().try_for_each(|(name, value)| settings.set(name, value))?;
+    warehouse.configure(&settings);
     Ok(settings)
 }
 
@@ -114,7 +115,7 @@ impl Run<'_> {
         options.exclude(&[["password-file", "password"], ["password-file", "P"]])?;
         address.user = options.get("username").map(str::to_owned).or(address.user);
         if let Some(path) = options.get("password-file") {
-            let bytes = std::fs::read(self.warehouse.fs().on_disk(&self.locate(path)?)).naming(path);
+            let bytes = self.warehouse.fs().read(&self.locate(path)?);
             let bytes = bytes.map_err(|error| match path.contains(":/") {
                 true => error,
                 false => error.with_hint("a file on this machine's disk needs file:// before its path"),

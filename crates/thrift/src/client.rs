@@ -131,6 +131,11 @@ impl Client {
         })
     }
 
+    /// Whether no failure has left it in the middle of a message.
+    pub fn is_open(&self) -> bool {
+        self.stream.is_some()
+    }
+
     pub fn call<M: Method>(&mut self, arguments: &M) -> Result<Outcome<M>> {
         let stream = match (self.stream.take(), &self.address.transport) {
             (Some(_), Transport::Http(_)) if self.answered.elapsed() > KEEP_ALIVE => self.address.open(),

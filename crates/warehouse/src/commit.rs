@@ -1,14 +1,18 @@
 //! Plans the steps of a commit, and takes them all or none.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use skep_catalog::{Catalog, Change};
 use skep_core::table::TableName;
 use skep_core::{Error, IoContext, Result, Settings};
-use skep_fs::{FileSystem, Location, Store};
+use skep_fs::{Entry, FileSystem, Location};
 
+use crate::afar::Afar;
 use crate::journal::{Journal, Place, Step};
+use crate::staged::Spot;
+use crate::staging::{FOREIGN, Use};
 use crate::trash::{MANIFEST, Removal};
 use crate::{Access, Staged, Transaction, disk};
 
@@ -18,11 +22,16 @@ pub struct Commit<'t> {
     transaction: &'t Transaction,
     catalog: &'t dyn Catalog,
     steps: Vec<Step>,
+    afar: Afar,
     changes: Vec<Change>,
     /// What the steps take away, with everything below it.
     gone: HashSet<Location>,
     /// What the steps bring, and whether each is a folder.
     added: HashMap<Location, bool>,
+    /// The folders that the steps empty.
+    cleared: HashSet<Location>,
+    /// What remote stores have said was there before.
+    asked: RefCell<HashMap<Location, Option<bool>>>,
     /// Present if what it removes is to be kept.
     removal: Option<Removal>,
 }
@@ -31,28 +40,28 @@ impl Transaction {
     /// If this fails, nothing has changed. Call it at most once.
     pub fn commit<T>(&self, plan: impl FnOnce(&mut Commit) -> Result<T>) -> Result<T> {
         let warehouse = &self.warehouse;
-        disk::sync_all(self.files())?;
+        self.make_durable()?;
         let _lock = warehouse.commit_lock(Access::Exclusive)?;
         warehouse.terms().map_or(Ok(()), |terms| (terms.go_on)())?;
-        let (catalog, steps, changes) = (warehouse.catalog()?, Vec::new(), Vec::new());
+        let catalog = warehouse.catalog()?;
+        #[rustfmt::skip]
         let mut commit = Commit {
-            transaction: self,
-            catalog,
-            steps,
-            changes,
-            gone: HashSet::new(),
-            added: HashMap::new(),
-            removal: None,
+            transaction: self, catalog, steps: Vec::new(), afar: Afar::default(), changes: Vec::new(), gone: HashSet::new(),
+            added: HashMap::new(), cleared: HashSet::new(), asked: RefCell::default(), removal: None,
         };
         let planned = plan(&mut commit)?;
         commit.write_manifest()?;
-        let (journal, changes) = (Journal { id: self.id, steps: commit.steps }, commit.changes);
+        let Commit { steps, afar, changes, gone, added, .. } = commit;
+        let paths = gone.iter().chain(added.keys()).map(Location::to_string);
+        let lasting = catalog.metastore().map_or(Vec::new(), |_| catalog.lasting_changes(&changes));
+        let metastore = catalog.metastore().map(|metastore| metastore.prepare(&lasting, paths)).transpose()?.flatten();
+        let journal = Journal { id: self.id, steps, afar, metastore, changes: lasting };
         let take_effect = || {
-            if !journal.steps.is_empty() {
+            if !journal.is_empty() {
                 disk::sync_all(self.folders())?;
                 warehouse.perform(&journal)?;
             }
-            match (changes.is_empty(), journal.steps.is_empty()) {
+            match (changes.is_empty(), journal.is_empty()) {
                 (true, true) => Ok(()),
                 (true, false) => warehouse.retire(),
                 // A failure after the catalog's own commit point is no failure.
@@ -64,7 +73,7 @@ impl Transaction {
         let outcome = take_effect();
         // If these fail, the next process to take the lock tries again. They cannot change the outcome.
         let _ = warehouse.settle();
-        if changes.is_empty() && !journal.steps.is_empty() {
+        if changes.is_empty() && !journal.is_empty() {
             let _ = disk::sync(&warehouse.path("log"));
         }
         outcome.map(|()| planned)
@@ -109,12 +118,45 @@ impl<'t> Commit<'t> {
             .try_fold(true, |empty, child| Ok(empty && self.is_folder(&child.location)?.is_none()))
     }
 
+    /// `hdfs dfs` and other machines take no table's lock, so they may have replaced a file since it was listed, or added to
+    /// one that `was_read`.
+    pub fn check_same(&self, file: &Entry, was_read: bool) -> Result<()> {
+        match self.fs().entry(&file.location)? {
+            Some(now) if now.id == file.id && (!was_read || now.size == file.size) => Ok(()),
+            _ => Err(Error::execution(format!("`{}' was moved or changed while the statement ran", file.location))),
+        }
+    }
+
     /// Like [`Self::is_folder`], for what was there before the commit.
     fn original(&self, location: &Location) -> Result<Option<bool>> {
         if !self.gone.is_empty() && location.ancestors().any(|ancestor| self.gone.contains(&ancestor)) {
             return Ok(None);
         }
-        Ok(self.fs().entry(location)?.map(|entry| entry.is_folder))
+        let look = || Ok(self.fs().entry(location)?.map(|entry| entry.is_folder));
+        if !location.store.is_remote() {
+            return look();
+        }
+        // Each look is a request.
+        let mut asked = self.asked.borrow_mut();
+        let is_missing = |parent: Location| self.cleared.contains(&parent) || asked.get(&parent) == Some(&None);
+        let found = match asked.get(location) {
+            Some(known) => *known,
+            None if location.parent().is_some_and(is_missing) => None,
+            None => look()?,
+        };
+        asked.insert(location.clone(), found);
+        Ok(found)
+    }
+
+    fn spot(&self, location: &Location) -> Result<Spot> {
+        match self.fs().remote(location)? {
+            Some(_) => Ok(Spot::Remote(location.clone())),
+            None => self.fs().on_disk(location).map(Spot::Disk),
+        }
+    }
+
+    fn holds_home(&self, location: &Location) -> bool {
+        self.fs().on_disk(location).is_ok_and(|path| self.transaction.warehouse.home().starts_with(path))
     }
 
     /// With any parents that it lacks.
@@ -124,7 +166,10 @@ impl<'t> Commit<'t> {
             Some(false) => Err(refusal(folder, "Is not a directory")),
             None => {
                 self.claim(folder, true)?;
-                self.steps.push(Step::MakeFolder(self.transaction.warehouse.place(&self.fs().on_disk(folder))));
+                match self.spot(folder)? {
+                    Spot::Disk(path) => self.steps.push(Step::MakeFolder(self.transaction.warehouse.place(&path))),
+                    Spot::Remote(folder) => self.afar.make_folder(&folder),
+                }
                 Ok(())
             }
         }
@@ -145,10 +190,22 @@ impl<'t> Commit<'t> {
         self.steps.push(Step::Rename { from: warehouse.place(from), to: warehouse.place(to) });
     }
 
+    fn push_move(&mut self, from: &Spot, to: &Spot, is_removal: bool) -> Result<()> {
+        match (from, to) {
+            (Spot::Disk(from), Spot::Disk(to)) => self.push_rename(from, to),
+            (Spot::Remote(from), Spot::Remote(to)) if from.store == to.store => {
+                let fs = self.transaction.warehouse.fs();
+                self.afar.move_any(fs, (from, to), is_removal, |inside| self.gone.contains(inside))?
+            }
+            _ => return Err(Error::execution("a file cannot be moved from one file system to another")),
+        }
+        Ok(())
+    }
+
     /// Refuses to take away a root, or anything that the home needs.
     fn release(&mut self, source: &Location) -> Result<Location> {
         self.transaction.warehouse.permit_change(source)?;
-        let holds_home = self.transaction.warehouse.home().starts_with(self.fs().on_disk(source));
+        let holds_home = self.holds_home(source);
         let parent =
             source.parent().filter(|_| !holds_home).ok_or_else(|| refusal(source, "cannot be moved or removed"))?;
         self.gone.insert(source.clone());
@@ -158,11 +215,11 @@ impl<'t> Commit<'t> {
     /// Removes a file or a whole folder, if it is there. Running readers still find it.
     pub fn remove(&mut self, location: &Location) -> Result<()> {
         if self.original(location)?.is_some() {
-            let trash = self.transaction.fresh_path(&self.release(location)?)?;
-            self.push_rename(&self.fs().on_disk(location), &trash);
+            let trash = self.transaction.fresh(&self.release(location)?, Use::Removal)?;
+            self.push_move(&self.spot(location)?, &trash, true)?;
             let Transaction { warehouse, id, .. } = self.transaction;
             if let Some(removal) = &mut self.removal {
-                removal.paths.push((location.to_string(), Place::new(&trash, &warehouse.work_folder(*id))));
+                removal.paths.push((location.to_string(), Place::of(&trash, &warehouse.work_folder(*id))));
             }
         }
         Ok(())
@@ -176,7 +233,7 @@ impl<'t> Commit<'t> {
     fn write_manifest(&mut self) -> Result<()> {
         let Some(mut removal) = self.removal.take() else { return Ok(()) };
         if removal.complete(&self.changes, self.catalog.lasting())? {
-            let draft = self.transaction.fresh_path(&Location::root(Store::Warehouse))?;
+            let draft = self.transaction.fresh_path()?;
             let json = serde_json::to_vec(&removal).map_err(Error::internal)?;
             std::fs::write(&draft, json).and_then(|()| disk::sync(&draft)).naming(draft.display())?;
             self.push_rename(&draft, &draft.with_file_name(MANIFEST));
@@ -184,29 +241,41 @@ impl<'t> Commit<'t> {
         Ok(())
     }
 
-    pub(crate) fn bring_back(&mut self, from: &Path, to: &Location) -> Result<()> {
-        self.claim(to, from.is_dir()).map(|()| self.push_rename(from, &self.fs().on_disk(to)))
+    /// An empty folder may be there again.
+    pub(crate) fn bring_back(&mut self, from: &Spot, to: &Location) -> Result<()> {
+        let (is_folder, is_empty) = match from {
+            Spot::Disk(path) => {
+                (path.is_dir(), std::fs::read_dir(path).is_ok_and(|mut inside| inside.next().is_none()))
+            }
+            Spot::Remote(from) => (self.original(from)? == Some(true), self.fs().list(from)?.is_empty()),
+        };
+        if is_folder && is_empty {
+            return self.make_folder(to);
+        }
+        self.claim(to, is_folder)?;
+        self.push_move(from, &self.spot(to)?, false)
     }
 
     /// Removes a folder of the home's own.
     pub(crate) fn discard(&mut self, folder: &Path) -> Result<()> {
-        self.transaction.fresh_path(&Location::root(Store::Warehouse)).map(|gone| self.push_rename(folder, &gone))
+        self.transaction.fresh_path().map(|gone| self.push_rename(folder, &gone))
     }
 
     /// Removes what a folder held before the commit, apart from what is `kept`, or creates the folder.
     pub fn clear(&mut self, folder: &Location, kept: impl Fn(&Location) -> bool) -> Result<()> {
-        if self.transaction.warehouse.home().starts_with(self.fs().on_disk(folder)) || folder.parent().is_none() {
+        if self.holds_home(folder) || folder.parent().is_none() {
             return Err(refusal(folder, "cannot be overwritten, because the warehouse is inside it"));
         }
         self.make_folder(folder)?;
         if let Some(removal) = &mut self.removal {
             removal.cleared.push(folder.to_string());
         }
-        self.fs()
-            .list(folder)?
-            .iter()
-            .filter(|entry| !kept(&entry.location))
-            .try_for_each(|entry| self.remove(&entry.location))
+        let present = self.fs().list(folder)?;
+        self.asked.borrow_mut().extend(present.iter().map(|entry| (entry.location.clone(), Some(entry.is_folder))));
+        self.cleared.insert(folder.clone());
+        let mut old =
+            present.iter().map(|entry| &entry.location).filter(|it| !kept(it) && !it.name().starts_with(FOREIGN));
+        old.try_for_each(|location| self.remove(location))
     }
 
     /// Nothing may be at `to`.
@@ -217,26 +286,29 @@ impl<'t> Commit<'t> {
         }
         self.claim(to, is_folder)?;
         self.release(from)?;
-        self.push_rename(&self.fs().on_disk(from), &self.fs().on_disk(to));
-        Ok(())
+        self.push_move(&self.spot(from)?, &self.spot(to)?, false)
     }
 
     /// Nothing may be at `to`.
     pub fn install(&mut self, file: Staged, to: &Location) -> Result<()> {
         self.claim(to, false)?;
-        self.push_rename(&file.path, &self.fs().on_disk(to));
+        match &file.spot {
+            Spot::Remote(staged) if staged.store == to.store => self.afar.move_file(staged, to, file.size, false),
+            staged => self.push_move(staged, &self.spot(to)?, false)?,
+        }
         Ok(())
     }
 
-    /// Creates `to` if it is not there.
+    /// Creates `to` if it is not there. A remote file cannot be cut back, so it is replaced and never appended to.
     pub fn append(&mut self, file: Staged, to: &Location) -> Result<()> {
         let warehouse = &self.transaction.warehouse;
-        match self.fs().entry(to)? {
-            None => return self.install(file, to),
-            Some(entry) if entry.is_folder => return Err(refusal(to, "Is a directory")),
-            Some(entry) => self.steps.push(Step::Append {
-                from: warehouse.place(&file.path),
-                to: warehouse.place(&self.fs().on_disk(to)),
+        match (self.fs().entry(to)?, &file.spot) {
+            (None, _) => return self.install(file, to),
+            (Some(entry), _) if entry.is_folder => return Err(refusal(to, "Is a directory")),
+            (Some(_), Spot::Remote(_)) => return Err(refusal(to, "File exists")),
+            (Some(entry), Spot::Disk(staged)) => self.steps.push(Step::Append {
+                from: warehouse.place(staged),
+                to: warehouse.place(&self.fs().on_disk(to)?),
                 length: entry.size,
             }),
         }
@@ -250,6 +322,12 @@ impl<'t> Commit<'t> {
             0 => folder.join(name),
             _ => folder.join(&format!("{stem}_copy_{copy}{extension}")),
         };
+        // A bucket would let two machines both add a `000000_0`, and keep only the later one.
+        let is_numbered = stem.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') && stem.ends_with("_0");
+        if folder.store.is_bucket() && is_numbered && !self.cleared.contains(folder) {
+            let mut numbers = ((1 << 30) + self.transaction.id % (1 << 29)..).map(candidate);
+            return numbers.find(|name| !self.added.contains_key(name)).ok_or_else(|| refusal(folder, "File exists"));
+        }
         // Copies are numbered without gaps, so the end is found by doubling and halving.
         let (mut taken, mut free) = (0, 0);
         while self.is_folder(&candidate(free))?.is_some() {

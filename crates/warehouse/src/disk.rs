@@ -10,6 +10,16 @@ pub fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
+/// Gives a small file new contents, durably and at one instant.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_file_name("draft");
+    let mut file = File::create(&draft)?;
+    io::Write::write_all(&mut file, bytes)?;
+    file.sync_all()?;
+    std::fs::rename(draft, path)?;
+    path.parent().map_or(Ok(()), sync)
+}
+
 pub fn exists(path: &Path) -> io::Result<bool> {
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(false),

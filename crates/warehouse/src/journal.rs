@@ -6,26 +6,43 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::mem::discriminant;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use skep_catalog::{Catalog, Change, Metastore, Reversal};
+use skep_core::settings::{METASTORE_URIS, REMOTE};
 use skep_core::{Error, IoContext, Result, strings};
+use skep_fs::Location;
 
+use crate::afar::{Afar, PAST_WAVES};
+use crate::staged::Spot;
 use crate::{Warehouse, disk};
 
 pub const PENDING: &str = "log/pending";
-const DRAFT: &str = "log/draft";
+const LAST_REQUEST: std::time::Duration = std::time::Duration::from_millis(500);
 
-/// A path on disk. Inside the home it is relative, so that a copy of the home recovers on its own.
+/// A path on disk, or a remote location. Inside the home it is relative, so that a copy of the home recovers on its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place(String);
 
 impl Place {
     pub(crate) fn new(path: &Path, folder: &Path) -> Self {
         Self(strings::from_bytes(path.strip_prefix(folder).unwrap_or(path).as_os_str().as_bytes()).into_owned())
+    }
+
+    pub(crate) fn of(spot: &Spot, folder: &Path) -> Self {
+        match spot {
+            Spot::Disk(path) => Self::new(path, folder),
+            Spot::Remote(location) => Self(location.to_string()),
+        }
+    }
+
+    pub(crate) fn spot(&self, folder: &Path) -> Spot {
+        let remote = Location::stored(&self.0).ok().filter(|location| location.store.is_remote());
+        remote.map_or_else(|| Spot::Disk(self.inside(folder)), Spot::Remote)
     }
 
     fn is_staged(&self) -> bool {
@@ -59,6 +76,19 @@ pub struct Journal {
     /// The transaction, which also names its folder in `work`.
     pub id: u64,
     pub steps: Vec<Step>,
+    #[serde(default, skip_serializing_if = "Afar::is_empty")]
+    pub afar: Afar,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metastore: Option<Reversal>,
+    /// Only beside a metastore's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+}
+
+impl Journal {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.afar.is_empty() && self.metastore.is_none()
+    }
 }
 
 impl Warehouse {
@@ -94,14 +124,8 @@ impl Warehouse {
 
     /// Takes all the steps, durably. If it fails, [`Self::settle`] must follow.
     pub(crate) fn perform(&self, journal: &Journal) -> Result<()> {
-        let write = || {
-            let mut draft = File::create(self.path(DRAFT))?;
-            draft.write_all(&serde_json::to_vec(journal)?)?;
-            draft.sync_all()?;
-            fs::rename(self.path(DRAFT), self.path(PENDING))?;
-            disk::sync(&self.path("log"))
-        };
-        write().naming(self.path(PENDING).display())?;
+        let json = serde_json::to_vec(journal).map_err(Error::internal)?;
+        disk::replace(&self.path(PENDING), &json).naming(self.path(PENDING).display())?;
         self.each_step(journal.steps.iter(), |step| match step {
             Step::MakeFolder(folder) => fs::create_dir(self.at(folder)),
             Step::Rename { from, to } => fs::rename(self.at(from), self.at(to)),
@@ -109,7 +133,25 @@ impl Warehouse {
                 io::copy(&mut File::open(self.at(from))?, &mut File::options().append(true).open(self.at(to))?)
                     .map(drop)
             }
-        })
+        })?;
+        self.perform_afar(journal.id, &journal.afar)?;
+        journal.metastore.as_ref().map_or(Ok(()), |_| self.note_started(journal.id, PAST_WAVES))
+    }
+
+    fn metastore_at(&self, uris: &str) -> Result<Metastore> {
+        let mut settings = skep_core::lock(&self.0.metastore_settings).clone();
+        settings.set(METASTORE_URIS.name, uris)?;
+        let refusal =
+            || format!("an interrupted commit has changed the metastore at {uris}, which needs {}=true", REMOTE.name);
+        Metastore::named_in(&settings, &skep_fs::user_name()).ok_or_else(|| Error::execution(refusal()))
+    }
+
+    fn undo_elsewhere(&self, journal: &Journal) -> Result<()> {
+        self.undo_afar(journal.id, &journal.afar)?;
+        journal
+            .metastore
+            .iter()
+            .try_for_each(|reversal| self.metastore_at(&reversal.uris)?.take_back(reversal, journal.id))
     }
 
     /// Safe to repeat, and to interrupt, however many of the steps were taken.
@@ -171,6 +213,23 @@ impl Warehouse {
         fs::rename(self.path(PENDING), self.record_path(number)).naming(self.path(PENDING).display())
     }
 
+    /// For one whose process has died. A server may still be at work on its last request. A metastore can be slow at that, so
+    /// once it has been asked for anything, the commit is finished if it can be.
+    pub(crate) fn settle_abandoned(&self) -> Result<()> {
+        let journal = self.read_journal(&self.path(PENDING))?;
+        if let Some(Reversal { uris, .. }) = &journal.metastore
+            && self.started(journal.id)? == PAST_WAVES
+            && self.catalog()?.last_commit()? != journal.id
+        {
+            let (shared, own): (Vec<_>, Vec<_>) = journal.changes.iter().cloned().partition(Metastore::keeps);
+            let finished = self.metastore_at(uris)?.apply(&shared, journal.id);
+            let _ = finished.and_then(|()| self.catalog()?.lasting().apply(&own, journal.id));
+        } else if !journal.afar.is_empty() {
+            std::thread::sleep(LAST_REQUEST);
+        }
+        self.settle()
+    }
+
     /// Finishes the pending commit if it has taken effect, and otherwise undoes it. Needs the exclusive commit lock.
     pub(crate) fn settle(&self) -> Result<()> {
         let pending = self.path(PENDING);
@@ -181,7 +240,11 @@ impl Warehouse {
         if self.catalog()?.last_commit()? == journal.id {
             self.retire()?;
         } else {
-            self.undo(&journal).map_err(|error| error.within("cannot roll back an interrupted commit"))?;
+            let hint = format!("to leave it half done, move `{}' and `work' out of the home", pending.display());
+            let undone = self.undo_elsewhere(&journal).map_err(|error| Error::execution(error).with_hint(hint));
+            undone
+                .and_then(|()| self.undo(&journal))
+                .map_err(|error| error.within("cannot roll back an interrupted commit"))?;
             fs::remove_file(&pending).naming(pending.display())?;
         }
         disk::sync(&self.path("log")).naming(pending.display())

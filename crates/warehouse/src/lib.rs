@@ -10,17 +10,22 @@
 //! | `work/ID/` | One transaction's staged files, and then the files that it replaced. Or a session's temporary tables. |
 //! | `flume/` | The files that Flume agents have open, and their locks. |
 //! | `trash/NAME/` | The work folder of a commit whose removals can be taken back. |
+//! | `downloads/` | Copies of the remote jars and scripts that statements have used. |
 //! | `history*.jsonl` | The statements that have run. |
 //! | `log/pending` | The journal of the commit in progress, or of one whose process died. |
+//! | `log/waves` | How far that commit has come in remote stores. |
 //! | `log/N` | The journals of finished commits, kept while a reader may need to follow a file that they moved. |
 
+mod afar;
 mod commit;
 mod disk;
+mod download;
 pub mod history;
 mod journal;
 mod lock;
 mod sealed;
 mod snapshot;
+mod staged;
 mod staging;
 mod sweep;
 mod terms;
@@ -35,11 +40,13 @@ pub use commit::Commit;
 pub use disk::{start_writeback, sync_all};
 pub use lock::{Access, TableLocks};
 pub use sealed::copy_catalog;
-use skep_catalog::{Catalog, SqliteCatalog, WithTemporary};
+use skep_catalog::{Choice, Chosen, SqliteCatalog, WithTemporary};
+use skep_core::settings::REMOTE;
 use skep_core::{Error, IoContext, Result, Settings};
 use skep_fs::FileSystem;
 pub use snapshot::{Pin, Snapshot};
-pub use staging::{Staged, StagedWriter, Transaction};
+pub use staged::{Staged, StagedWriter};
+pub use staging::{Lent, Transaction};
 pub use terms::Terms;
 pub use trash::{Removal, Trashed};
 
@@ -54,6 +61,9 @@ struct Shared {
     fs: FileSystem,
     /// Opened on first use, which reading files does without.
     catalog: OnceLock<WithTemporary>,
+    choice: Choice,
+    /// For taking back what an interrupted commit did to any metastore.
+    metastore_settings: Mutex<Settings>,
     terms: Mutex<Option<Terms>>,
     /// The id of the last entry that it started in the history.
     latest_entry: AtomicU64,
@@ -77,19 +87,37 @@ impl Warehouse {
     }
 
     fn open_with(home: &Path, fs: impl FnOnce(PathBuf) -> FileSystem) -> Result<Self> {
-        let home = std::path::absolute(home).naming(home.display())?;
-        let fs = fs(home.join("fs"));
-        let warehouse = Self(Arc::new(Shared {
-            home,
-            fs,
-            catalog: OnceLock::new(),
-            terms: Mutex::default(),
-            latest_entry: 0.into(),
-        }));
+        let warehouse = Self::unopened(std::path::absolute(home).naming(home.display())?, fs);
         if !warehouse.path(lock::COMMIT).exists() {
             warehouse.create().naming(warehouse.home().display())?;
         }
         Ok(warehouse)
+    }
+
+    /// The home of another process, which may be on another machine and not be there at all.
+    pub fn visit(home: PathBuf) -> Self {
+        Self::unopened(home, FileSystem::new)
+    }
+
+    fn unopened(home: PathBuf, fs: impl FnOnce(PathBuf) -> FileSystem) -> Self {
+        Self(Arc::new(Shared {
+            fs: fs(home.join("fs")),
+            home,
+            catalog: OnceLock::new(),
+            choice: Choice::default(),
+            metastore_settings: Mutex::default(),
+            terms: Mutex::default(),
+            latest_entry: 0.into(),
+        }))
+    }
+
+    /// Chooses the catalog, and says how remote stores are reached. Call it between statements, and never within one.
+    pub fn configure(&self, settings: &Settings) {
+        if !self.is_sealed() {
+            self.fs().configure(settings);
+            self.0.choice.follow(settings, &skep_fs::user_name());
+            *skep_core::lock(&self.0.metastore_settings) = settings.only(&[REMOTE.name, "hive.metastore."]);
+        }
     }
 
     fn create(&self) -> std::io::Result<()> {
@@ -121,11 +149,11 @@ impl Warehouse {
     }
 
     /// Reached through a [`Snapshot`] or a [`Commit`], so that it always agrees with the files.
-    fn catalog(&self) -> Result<&dyn Catalog> {
+    fn catalog(&self) -> Result<&WithTemporary> {
         if let Some(catalog) = self.0.catalog.get() {
             return Ok(catalog);
         }
-        let opened = SqliteCatalog::open(&self.path(CATALOG))?;
+        let opened = Chosen::new(SqliteCatalog::open(&self.path(CATALOG))?, self.0.choice.clone());
         Ok(self.0.catalog.get_or_init(|| WithTemporary::new(Arc::new(opened))))
     }
 

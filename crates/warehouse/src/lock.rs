@@ -87,7 +87,7 @@ impl Warehouse {
                 return Ok(lock);
             }
             if access == Access::Exclusive {
-                return self.settle().map(|()| lock);
+                return self.settle_abandoned().map(|()| lock);
             }
             drop(lock);
             self.commit_lock(Access::Exclusive)?;

@@ -5,10 +5,12 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use skep_core::{IoContext, Result};
 
+use crate::journal::Place;
+use crate::staged::Spot;
 use crate::staging::ELSEWHERE;
 use crate::{Warehouse, disk, journal, trash};
 
@@ -44,22 +46,34 @@ impl Warehouse {
             if disk::exists(&folder.join(trash::MANIFEST)).naming(folder.display())? {
                 self.keep(folder, lock)?;
             } else if disk::exists(folder).naming(folder.display())? {
-                remove_foreign_folders(folder).and_then(|()| fs::remove_dir_all(folder)).naming(folder.display())?;
+                self.remove_work_folder(folder).naming(folder.display())?;
             }
         }
         self.expunge(false)
     }
+
+    /// While one of its remote folders cannot be removed, it stays for a later sweep.
+    pub(crate) fn remove_work_folder(&self, folder: &Path) -> io::Result<()> {
+        if self.remove_foreign_folders(&foreign_folders(folder))? { fs::remove_dir_all(folder) } else { Ok(()) }
+    }
+
+    /// Tells whether all are gone.
+    pub(crate) fn remove_foreign_folders(&self, folders: &[Spot]) -> io::Result<bool> {
+        let remove = |spot: &Spot| match spot {
+            Spot::Disk(path) => disk::exists(path)?.then(|| fs::remove_dir_all(path)).transpose().map(|_| true),
+            Spot::Remote(folder) => Ok(match self.fs().changeable_remote(folder) {
+                // It is registered before it is made, and may have been where this user can make nothing.
+                Ok(Some(store)) => store.remove(folder).is_ok() || store.entry(folder).is_ok_and(|it| it.is_none()),
+                _ => false,
+            }),
+        };
+        folders.iter().try_fold(true, |all, spot| Ok(remove(spot)? && all))
+    }
 }
 
 /// Those that a work folder's transaction made outside the home.
-pub(crate) fn foreign_folders(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn foreign_folders(folder: &Path) -> Vec<Spot> {
     let register = fs::read(folder.join(ELSEWHERE)).unwrap_or_default();
     let paths = register.split_inclusive(|byte| *byte == 0).filter_map(|path| path.strip_suffix(b"\0"));
-    paths.map(|path| OsStr::from_bytes(path).into()).collect()
-}
-
-pub(crate) fn remove_foreign_folders(folder: &Path) -> io::Result<()> {
-    foreign_folders(folder)
-        .iter()
-        .try_for_each(|path| if disk::exists(path)? { fs::remove_dir_all(path) } else { Ok(()) })
+    paths.map(|path| Place::new(OsStr::from_bytes(path).as_ref(), folder).spot(folder)).collect()
 }

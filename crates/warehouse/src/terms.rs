@@ -27,8 +27,11 @@ impl Warehouse {
 
     /// A client cannot name a place outside the warehouse, but an admin's table may lead there. Temporary tables do too.
     pub(crate) fn permit_change(&self, location: &Location) -> Result<()> {
-        let is_temporary = || self.fs().on_disk(location).starts_with(self.path("work"));
-        match (location.store != Store::Warehouse && !is_temporary()).then(|| self.terms()).flatten() {
+        self.fs().changeable_remote(location)?;
+        let is_temporary = || self.fs().on_disk(location).is_ok_and(|path| path.starts_with(self.path("work")));
+        let is_outside =
+            location.store != Store::Warehouse && location.store != self.fs().usual_store() && !is_temporary();
+        match is_outside.then(|| self.terms()).flatten() {
             Some(terms) => terms.role.require(Role::Admin, format_args!("changing `{location}'")),
             None => Ok(()),
         }

@@ -10,13 +10,14 @@ use std::time::UNIX_EPOCH;
 use serde::{Deserialize, Serialize};
 use skep_catalog::{Catalog, Change};
 use skep_core::settings::{TRASH_SHARE, TRASH_TIME};
-use skep_core::table::{Partition, Table, TableName};
+use skep_core::table::{Partition, Table};
 use skep_core::{Error, IoContext, Result, Settings};
 use skep_fs::Location;
 
 use crate::journal::Place;
-use crate::staging::FOREIGN;
-use crate::sweep::{foreign_folders, remove_foreign_folders, try_lock};
+use crate::staged::Spot;
+use crate::staging::REMOVED;
+use crate::sweep::{foreign_folders, try_lock};
 use crate::{Commit, Warehouse, disk, journal};
 
 pub(crate) const MANIFEST: &str = "removal.json";
@@ -37,6 +38,9 @@ pub struct Removal {
     dropped: Vec<Change>,
     /// The same for overwritten partitions, whose files may have had another format or other columns.
     replaced: Vec<Change>,
+    /// The one that had those definitions, if not the home's own catalog.
+    #[serde(default)]
+    metastore: Option<String>,
 }
 
 /// All of this is in its folder's name, so that finding what has expired opens nothing.
@@ -77,39 +81,26 @@ impl Removal {
 
     /// Notes the definitions that the changes undo, and gives whether anything at all is removed.
     pub(crate) fn complete(&mut self, changes: &[Change], catalog: &dyn Catalog) -> Result<bool> {
-        let partition = |table: &TableName, name| {
-            Ok::<_, Error>(catalog.partition(table, name)?.map(|old| Change::PutPartition(table.clone(), old)))
-        };
+        self.metastore = catalog.metastore().map(|metastore| metastore.uris().to_owned());
         for change in changes {
             match change {
-                Change::DropDatabase(database) => {
-                    self.dropped.extend(catalog.database(database)?.map(Change::PutDatabase));
-                    for table in catalog.table_names(database)? {
-                        self.note_table(&TableName { database: database.clone(), table }, catalog)?;
-                    }
-                }
-                Change::DropTable(name) => self.note_table(name, catalog)?,
-                Change::DropPartition(table, name) => self.dropped.extend(partition(table, name)?),
-                Change::PutPartition(table, new) => self.replaced.extend(partition(table, &new.name)?),
-                Change::DropRecord { kind, name } => {
-                    let put = |json| Change::PutRecord { kind: kind.clone(), name: name.clone(), json };
-                    self.dropped.extend(catalog.record(kind, name)?.map(put));
-                }
-                _ => {}
+                Change::PutPartition(..) => self.replaced.extend(change.displaced(catalog)?),
+                Change::PutDatabase(_) | Change::PutTable(_) | Change::MoveTable(..) | Change::PutRecord { .. } => {}
+                _ => self.dropped.extend(change.displaced(catalog)?),
             }
         }
         Ok(!self.paths.is_empty() || !self.dropped.is_empty())
     }
 
-    fn note_table(&mut self, name: &TableName, catalog: &dyn Catalog) -> Result<()> {
-        self.dropped.extend(catalog.table(name)?.map(Change::PutTable));
-        let partitions = catalog.partitions(name)?.into_iter();
-        self.dropped.extend(partitions.map(|partition| Change::PutPartition(name.clone(), partition)));
-        Ok(())
-    }
-
     fn define(self, commit: &mut Commit) -> Result<()> {
         let catalog = commit.catalog().lasting();
+        let is_elsewhere = catalog.metastore().as_ref().map(|now| now.uris()) != self.metastore.as_deref();
+        if is_elsewhere && !(self.dropped.is_empty() && self.replaced.is_empty()) {
+            let own = self.metastore.map_or("the local catalog".to_owned(), |uris| format!("the metastore at {uris}"));
+            return Err(Error::execution(format!(
+                "its definitions were in {own}, which the settings do not choose now"
+            )));
+        }
         let has_database = self.dropped.iter().any(|change| matches!(change, Change::PutDatabase(_)));
         let has_tables = self.dropped.iter().any(|change| matches!(change, Change::PutTable(_)));
         for change in self.dropped {
@@ -181,7 +172,12 @@ impl Warehouse {
     /// Moves the work folder of a finished commit into the trash, and makes room for it.
     pub(crate) fn keep(&self, folder: &Path, lock: fs::File) -> Result<()> {
         let Removal { time, expiry, disk_percent, .. } = Removal::read(folder)?;
-        let size = size_of_tree(folder) + foreign_folders(folder).iter().map(|it| size_of_tree(it)).sum::<u64>();
+        let size_on_disk = |spot: &Spot| if let Spot::Disk(path) = spot { size_of_tree(path) } else { 0 };
+        let size = size_of_tree(folder) + foreign_folders(folder).iter().map(size_on_disk).sum::<u64>();
+        // A remote staging folder is in the way of whoever lists its parent.
+        let is_spent = |spot: &Spot| matches!(spot, Spot::Remote(it) if !it.name().ends_with(REMOVED));
+        let spent: Vec<_> = foreign_folders(folder).into_iter().filter(is_spent).collect();
+        self.remove_foreign_folders(&spent).naming(folder.display())?;
         let name = format!("trash/{time}-{expiry}-{size}-{}", folder.file_name().unwrap_or_default().display());
         fs::create_dir_all(self.path("trash"))
             .and_then(|()| fs::rename(folder, self.path(name)))
@@ -214,8 +210,7 @@ impl Warehouse {
             if !disk::exists(&self.path(journal::PENDING))? {
                 // First, so that half of it is never offered.
                 disk::exists(&folder.join(MANIFEST))?.then(|| fs::remove_file(folder.join(MANIFEST))).transpose()?;
-                remove_foreign_folders(folder)?;
-                disk::exists(folder)?.then(|| fs::remove_dir_all(folder)).transpose()?;
+                disk::exists(folder)?.then(|| self.remove_work_folder(folder)).transpose()?;
             }
             Ok(())
         };
@@ -229,21 +224,16 @@ impl Warehouse {
         self.begin().commit(|commit| {
             let mut removal = Removal::read(folder)?;
             commit.use_trash(format!("restore of {}", removal.cause.trim_start_matches("restore of ")), settings);
-            let is_ours = |inside: &Location| inside.name().starts_with(FOREIGN);
-            removal.cleared.iter().try_for_each(|cleared| commit.clear(&Location::stored(cleared)?, is_ours))?;
+            removal.cleared.iter().try_for_each(|cleared| commit.clear(&Location::stored(cleared)?, |_| false))?;
             let paths = std::mem::take(&mut removal.paths);
             removal.define(commit)?;
             // A folder was removed after what had been in it, and may be there again.
             for (path, name) in paths.iter().rev() {
-                let (from, to) = (name.inside(folder), Location::stored(path)?);
-                match fs::read_dir(&from).is_ok_and(|mut inside| inside.next().is_none()) {
-                    true => commit.make_folder(&to)?,
-                    false => commit.bring_back(&from, &to)?,
-                }
+                commit.bring_back(&name.spot(folder), &Location::stored(path)?)?;
             }
             commit.discard(folder)
         })?;
-        foreign.iter().for_each(|emptied| drop(fs::remove_dir_all(emptied)));
+        let _ = self.remove_foreign_folders(&foreign);
         Ok(())
     }
 }

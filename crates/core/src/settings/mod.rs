@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use Accepts::*;
+use serde::{Deserialize, Serialize};
 use skep_values::zone;
 
 use crate::{Error, IoContext, Result, Role};
@@ -42,6 +43,7 @@ macro_rules! settings {
     };
 }
 
+mod estate;
 mod files;
 mod hbase;
 mod java;
@@ -51,6 +53,7 @@ mod statements;
 mod tuning;
 mod values;
 
+pub use estate::*;
 pub use files::*;
 pub use hbase::*;
 pub use java::*;
@@ -60,7 +63,7 @@ pub use statements::*;
 pub use values::*;
 
 /// Every setting, under the heading that the manual gives it.
-pub const TOPICS: [(&str, &[Setting]); 7] = [
+pub const TOPICS: [(&str, &[Setting]); 8] = [
     ("The shell and statements", statements::ALL),
     ("Values", values::ALL),
     ("Files", files::ALL),
@@ -68,6 +71,7 @@ pub const TOPICS: [(&str, &[Setting]); 7] = [
     ("Sqoop", sqoop::ALL),
     ("Servers", servers::ALL),
     ("HBase", hbase::ALL),
+    ("Other machines", estate::ALL),
 ];
 
 pub fn known() -> impl Iterator<Item = &'static Setting> {
@@ -83,17 +87,20 @@ pub fn notice_of_unknown(name: &str) -> Option<Error> {
 
 /// Whether the value of a setting or a variable is never shown.
 pub fn is_secret(name: &str) -> bool {
-    ["password", "secret", "credential", "access.key"].iter().any(|word| name.to_lowercase().contains(word))
+    ["password", "secret", "credential", "access.key", "session.token", "encryption.key"]
+        .iter()
+        .any(|word| name.to_lowercase().contains(word))
 }
 
 /// Those that lift a limit, lead to another machine or load code.
 fn is_for_admins(name: &str) -> bool {
-    const FAMILIES: &str = "skep. fs. hbase. hive.metastore.uris hive.aux. hive.added. hive.reloadable.";
+    const FAMILIES: &str =
+        "skep. fs. dfs.ha. dfs.namenode. hbase. hive.metastore.uris hive.aux. hive.added. hive.reloadable.";
     FAMILIES.split(' ').any(|family| name.starts_with(family)) && ![HIVE_VERSION.name, STRICT.name].contains(&name)
 }
 
 /// The values in force: `hiveconf` settings, and the `hivevar` and `system` variables.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     values: BTreeMap<String, String>,
     pub variables: BTreeMap<String, String>,
@@ -156,6 +163,13 @@ impl Settings {
         }
     }
 
+    /// Takes from `others` those that were not set here.
+    pub fn fall_back_on(&mut self, others: &Settings) {
+        others.values.iter().for_each(|(name, value)| {
+            self.values.entry(name.clone()).or_insert_with(|| value.clone());
+        });
+    }
+
     /// The value that was set, or else the default.
     pub fn lookup(&self, name: &str) -> Option<&str> {
         let default = || known().find(|setting| setting.name == name).map(|setting| setting.default);
@@ -171,6 +185,12 @@ impl Settings {
     /// Those that were set, by name.
     pub fn given(&self) -> &BTreeMap<String, String> {
         &self.values
+    }
+
+    /// Those that were set and whose names start with any of `families`.
+    pub fn only(&self, families: &[&str]) -> Self {
+        let values = self.values.iter().filter(|(name, _)| families.iter().any(|start| name.starts_with(start)));
+        Self { values: values.map(|(name, value)| (name.clone(), value.clone())).collect(), ..Self::default() }
     }
 
     pub fn text(&self, setting: &Setting) -> &str {

@@ -1,10 +1,8 @@
 //! Settings of the shell and of statements.
 
 settings! {
-    FS_ALIASES: "skep.fs.aliases", Text, "", "Authorities, such as `namenode:8020`, whose `hdfs://` addresses mean the local warehouse. Separated by commas.";
     HISTORY_SIZE: "skep.history.size", Size, "32MB", "How large the [history](history.md) of statements may grow. 0 records nothing.";
     MEMORY_LIMIT: "skep.memory.limit", Size, "0", "What one statement may hold, such as `2GB`. Past it, rows go to the disk. 0 means two thirds of what the machine or its control group allows.";
-    REMOTE: "skep.remote", Boolean, "false", "Whether a real cluster may be contacted. So far that is HBase's gateway, and no HDFS or metastore.";
     THREADS: "skep.threads", Count, "0", "How many threads one statement uses. 0 means one for each core.";
     IGNORE_ERRORS: "hive.cli.errors.ignore", Boolean, "false", "Go on with a script after a statement fails.";
     PRINT_CURRENT_DB: "hive.cli.print.current.db", Boolean, "false", "Show the current database in the prompt.";
@@ -15,7 +13,6 @@ settings! {
     DYNAMIC_PARTITION_MODE: "hive.exec.dynamic.partition.mode", OneOf(&["nonstrict", "nostrict", "strict"]), "nonstrict", "`strict` requires an insert to name at least one partition value.";
     GROUP_ORDER_BY_POSITION: "hive.groupby.orderby.position.alias", Boolean, "false", "Switches on both of the position settings.";
     GROUP_BY_POSITION: "hive.groupby.position.alias", Boolean, "false", "Read a number in `GROUP BY` as a column's position.";
-    METASTORE_URIS: "hive.metastore.uris", Text, "", "Not contacted: tables are looked up in the local catalog, and a notice says so.";
     WAREHOUSE_DIR: "hive.metastore.warehouse.dir", Text, "/user/hive/warehouse", "Where new databases, and the tables of `default`, have their folders.";
     ORDER_BY_POSITION: "hive.orderby.position.alias", Boolean, "true", "Read a number in `ORDER BY` as a column's position.";
     UNIQUE_COLUMN_NAMES: "hive.resultset.use.unique.column.names", Boolean, "true", "Head the columns of `*` as `table.column`.";

@@ -62,15 +62,21 @@ fn replace(original: &Plan, input: Plan, start: impl Fn() -> Result<Box<dyn Task
     Arc::new(OwnExec { description, properties, input, start: Arc::new(start) })
 }
 
-pub fn use_own(mut plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
-    let rules: [Rule; 6] = [
-        join::not_in,
-        best::replacement,
-        sort::replacement,
-        group::replacement,
-        partners::replacement,
-        join::replacement,
-    ];
+/// All but joins.
+pub fn use_own(plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
+    apply(
+        plan,
+        &[join::not_in, best::replacement, sort::replacement, group::replacement, partners::replacement],
+        budget,
+    )
+}
+
+/// These come last, as a task of a cluster may first send a join through the disk.
+pub fn use_own_joins(plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
+    apply(plan, &[join::replacement], budget)
+}
+
+fn apply(mut plan: Plan, rules: &[Rule], budget: &Arc<Budget>) -> Result<Plan> {
     for rule in rules {
         plan =
             plan.transform_down(|plan| Ok(rule(&plan, budget)?.map_or(Transformed::no(plan), Transformed::yes)))?.data;
@@ -81,6 +87,11 @@ pub fn use_own(mut plan: Plan, budget: &Arc<Budget>) -> Result<Plan> {
 /// Whether its state is its result, whatever the order of the rows.
 pub fn is_plain_total(call: &AggregateFunctionExpr) -> bool {
     ["count", "sum", "min", "max"].contains(&call.fun().name()) && !call.is_distinct()
+}
+
+/// Whether `plan` only prepares the held side of a join.
+pub fn is_hold(plan: &Plan) -> bool {
+    plan.downcast_ref::<OwnExec>().is_some_and(|own| own.description == partners::HOLD)
 }
 
 pub fn evaluate<'e>(

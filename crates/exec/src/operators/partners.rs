@@ -28,6 +28,8 @@ const BITS_FOR_KEY: u64 = 64;
 /// With more rows on the held side, the scans are told nothing.
 const MOST_ROWS: usize = 1 << 24;
 
+pub const HOLD: &str = "Hold";
+
 type Expr = Arc<dyn PhysicalExpr>;
 
 pub fn replacement(plan: &Plan, budget: &Arc<Budget>) -> Result<Option<Plan>> {
@@ -39,7 +41,7 @@ pub fn replacement(plan: &Plan, budget: &Arc<Budget>) -> Result<Option<Plan>> {
     let room = if filter.is_some() { MOST_ROWS.min(budget.room() / 64 / held.len()) } else { 0 };
     let join_keys = Arc::new(JoinKeys { held, probed, filter, found, room });
     let start = move || Ok(Box::new(Collect(Arc::clone(&join_keys), Some(Vec::new()), 0)) as _);
-    let (description, properties) = ("Hold".to_owned(), Arc::clone(input.properties()));
+    let (description, properties) = (HOLD.to_owned(), Arc::clone(input.properties()));
     let sides = vec![
         Arc::new(OwnExec { description, properties, input, start: Arc::new(start) }) as _,
         Arc::clone(join.right()),

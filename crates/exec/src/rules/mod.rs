@@ -51,23 +51,28 @@ pub fn optimize(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_up_with_subqueries(guards::rewrite)?.data)
 }
 
-/// The rules for a plan of operators. Over small input, joins keep their written order, and so their rows do.
-pub fn physical(is_small: bool, budget: &Arc<Budget>) -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
-    [vec![Arc::new(Joins { reorders: !is_small, budget: Arc::clone(budget) }) as _], PhysicalOptimizer::new().rules]
+/// The rules for a plan of operators. Over small input, joins keep their written order, and so their rows do. Without
+/// a `budget` the plan is for a cluster, whose tasks each have their own.
+pub fn physical(is_small: bool, budget: Option<&Arc<Budget>>) -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    [vec![Arc::new(Joins { reorders: !is_small, budget: budget.cloned() }) as _], PhysicalOptimizer::new().rules]
         .concat()
 }
 
 #[derive(Debug)]
 struct Joins {
     reorders: bool,
-    budget: Arc<Budget>,
+    budget: Option<Arc<Budget>>,
 }
 
 impl PhysicalOptimizerRule for Joins {
     fn optimize(&self, plan: guess::Plan, options: &ConfigOptions) -> Result<guess::Plan> {
         let plan =
             if self.reorders { join_order::reorder(guess::sampled_ahead(totals::rewrite(plan)?))? } else { plan };
-        sides::choose(plan, &self.budget, options.execution.target_partitions)
+        let plan = sides::choose(plan)?;
+        match &self.budget {
+            Some(budget) => sides::bound(plan, budget, options.execution.target_partitions),
+            None => crate::stages::separable(plan),
+        }
     }
 
     fn name(&self) -> &str {

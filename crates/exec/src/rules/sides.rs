@@ -32,7 +32,7 @@ fn arranged(plan: Plan, left: f64, right: f64) -> Result<Plan> {
     }
 }
 
-pub fn choose(plan: Plan, budget: &Arc<Budget>, threads: usize) -> Result<Plan> {
+pub fn choose(plan: Plan) -> Result<Plan> {
     let arranged = plan.transform_up(|plan| match plan.children()[..] {
         [left, right] if join_type(&plan).is_some() || plan.is::<CrossJoinExec>() => {
             let (left, right) = (guess(left).rows(), guess(right).rows());
@@ -40,7 +40,12 @@ pub fn choose(plan: Plan, budget: &Arc<Budget>, threads: usize) -> Result<Plan> 
         }
         _ => Ok(Transformed::no(plan)),
     });
-    let bounded = arranged?.data.transform_down(|plan| match plan.downcast_ref::<HashJoinExec>() {
+    Ok(arranged?.data)
+}
+
+/// Sends through the disk the joins whose held side may not fit.
+pub fn bound(plan: Plan, budget: &Arc<Budget>, threads: usize) -> Result<Plan> {
+    let bounded = plan.transform_down(|plan| match plan.downcast_ref::<HashJoinExec>() {
         Some(join) if !join.null_aware && bytes(join.left()) > budget.room() as f64 / 2.0 => {
             Ok(Transformed::yes(Arc::new(LargeJoinExec::new(join, budget, threads)?) as _))
         }

@@ -6,18 +6,18 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{DataFusionError, ScalarValue};
 use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use skep_core::table::{Column, Storage, Table};
-use skep_core::{Notices, Portion, Result, Settings};
+use skep_core::table::{Column, Table};
+use skep_core::{Notices, Portion, Result};
 use skep_formats::condition::Condition;
 use skep_formats::{Format, Revisions};
 use skep_fs::{Entry, Location};
 use skep_functions::{engine_error, from_engine};
-use skep_warehouse::{Pin, Snapshot};
+use skep_warehouse::Pin;
 
 use super::operator::ScanExec;
 use super::test::Test;
@@ -28,6 +28,8 @@ use crate::hbase::Mapped;
 /// A table's files as one snapshot saw them, and the filters that are left for their rows.
 #[derive(Clone)]
 pub struct Listing {
+    /// The scan's, which is unique in the statement.
+    pub name: String,
     pub table: Table,
     pub schema: SchemaRef,
     pub files: Vec<(Entry, Arc<Folder>)>,
@@ -38,6 +40,8 @@ pub struct Listing {
     pub pin: Pin,
     pub notices: Arc<Notices>,
     pub in_small_steps: bool,
+    /// Present on a cluster.
+    pub task_size: Option<u64>,
 }
 
 impl Listing {
@@ -58,22 +62,15 @@ pub struct Folder {
 }
 
 /// Gives every scan its files. Also gives their total size.
-pub fn list_files(
-    plan: LogicalPlan,
-    snapshot: &Snapshot,
-    settings: &Settings,
-    notices: &Arc<Notices>,
-    in_small_steps: bool,
-) -> Result<(LogicalPlan, u64)> {
+pub fn list_files(plan: LogicalPlan, lister: Lister, in_small_steps: bool) -> Result<(LogicalPlan, u64)> {
     let mut bytes = 0;
     let listed = plan.transform_up_with_subqueries(|plan| {
         let LogicalPlan::TableScan(scan) = plan else { return Ok(Transformed::no(plan)) };
         let Some(source) = scan.source.downcast_ref::<Unlisted>() else {
             return Ok(Transformed::no(LogicalPlan::TableScan(scan)));
         };
-        notices.activity.tables_read.add(&source.table.name);
+        lister.notices.activity.tables_read.add(&source.table.name);
         if source.table.is_in_hbase() {
-            let lister = Lister { snapshot, settings, notices };
             let mapped =
                 Mapped::new(&source.table, source.portion, &source.schema, &scan.filters, lister, in_small_steps)
                     .map_err(engine_error)?;
@@ -81,12 +78,23 @@ pub fn list_files(
             let source = provider_as_source(Arc::new(mapped));
             return Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { source, filters: Vec::new(), ..scan })));
         }
-        let listing = list(source, &scan.filters, snapshot, settings, notices, in_small_steps).map_err(engine_error)?;
+        let listing = list(source, &scan, lister, in_small_steps).map_err(engine_error)?;
         bytes += listing.size();
         let source = provider_as_source(Arc::new(Listed(Arc::new(listing))));
         Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { source, filters: Vec::new(), ..scan })))
     });
     Ok((listed.map_err(from_engine)?.data, bytes))
+}
+
+pub fn reads_only_files(plan: &LogicalPlan) -> bool {
+    let mut all = true;
+    let _ = plan.apply_with_subqueries(|plan| {
+        if let LogicalPlan::TableScan(scan) = plan {
+            all &= source_as_provider(&scan.source).is_ok_and(|provider| provider.is::<Listed>());
+        }
+        Ok(TreeNodeRecursion::Continue)
+    });
+    all
 }
 
 /// Makes the listed scan called `name` read only the files to `keep`, and gives those.
@@ -109,14 +117,8 @@ pub fn keep_files(plan: LogicalPlan, name: &str, keep: &dyn Fn(&Entry) -> bool) 
     Ok((narrowed.map_err(from_engine)?.data, kept))
 }
 
-fn list(
-    source: &Unlisted,
-    filters: &[Expr],
-    snapshot: &Snapshot,
-    settings: &Settings,
-    notices: &Arc<Notices>,
-    in_small_steps: bool,
-) -> Result<Listing> {
+fn list(source: &Unlisted, scan: &TableScan, lister: Lister, in_small_steps: bool) -> Result<Listing> {
+    let (Lister { snapshot, settings, notices, .. }, filters) = (lister, &scan.filters);
     let (table, mut files) = (&source.table, Vec::new());
     let keys = table.storage.columns.len()..table.columns().count();
     let mut tests = filters.iter().map(|filter| Test::new(filter, &source.schema)).collect::<Result<Vec<_>>>()?;
@@ -124,10 +126,15 @@ fn list(
     let (on_keys, tests): (Vec<_>, _) =
         tests.into_iter().partition(|test| table.is_partitioned() && test.columns.iter().all(|at| keys.contains(at)));
     let pin = snapshot.pin();
-    let is_transactional = table.properties.get("transactional").is_some_and(|it| it.eq_ignore_ascii_case("true"));
     let own_format =
         Format::of(&table.storage, &table.properties, settings, snapshot.fs()).ok().filter(Format::is_self_describing);
-    let mut add = |storage: &Storage, keys| -> Result<()> {
+    let stored = match table.is_partitioned() {
+        true => partitions::wanted(table, filters, &on_keys, lister)?,
+        false => vec![(table.storage.clone(), Vec::new())],
+    };
+    let roots = stored.iter().map(|(storage, _)| Location::stored(&storage.location)).collect::<Result<Vec<_>>>()?;
+    let listed = transactional::listed(table, lister.catalog()?, &roots, || lister.data_files(&roots))?;
+    for (((storage, keys), root), found) in stored.into_iter().zip(&roots).zip(listed) {
         // Files that name their columns are read by the table's schema as it is now.
         let format = match &own_format {
             Some(format)
@@ -135,30 +142,19 @@ fn list(
             {
                 format.clone()
             }
-            _ => Format::of(storage, &table.properties, settings, snapshot.fs())?,
+            _ => Format::of(&storage, &table.properties, settings, snapshot.fs())?,
         };
-        let columns = if format.is_self_describing() { &table.storage } else { storage }.columns.clone();
-        let (folder, root) =
-            (Arc::new(Folder { format, columns, keys, revisions: None }), Location::stored(&storage.location)?);
-        let found =
-            transactional::select(&root, snapshot.fs().data_files(&root)?, &folder.format, is_transactional, &pin)?;
+        let columns = if format.is_self_describing() { table.storage.columns.clone() } else { storage.columns };
+        let folder = Arc::new(Folder { format, columns, keys, revisions: None });
+        let found = transactional::select(root, found, &folder.format, table.is_transactional(), &pin)?;
         files.extend(found.into_iter().filter(|(file, _)| file.size > 0).map(|(file, revisions)| match revisions {
             None => (file, Arc::clone(&folder)),
             revisions => (file, Arc::new(Folder { revisions, ..Folder::clone(&folder) })),
         }));
-        Ok(())
-    };
-    if table.is_partitioned() {
-        let (catalog, fixed) = (snapshot.catalog()?, partitions::fixed_values(table, filters));
-        let names = catalog.partition_names_from(&table.name, &partitions::name(table, &fixed))?;
-        for (at, keys) in partitions::prune(table, &names, &on_keys)? {
-            catalog.partition(&table.name, &names[at])?.map_or(Ok(()), |partition| add(&partition.storage, keys))?;
-        }
-        partitions::check_unregistered(table, &names, fixed, &on_keys, snapshot, notices)?;
-    } else {
-        add(&table.storage, Vec::new())?;
     }
     Ok(Listing {
+        name: scan.table_name.to_string(),
+        task_size: lister.spread.map(|spread| spread.task_size),
         table: table.clone(),
         schema: Arc::clone(&source.schema),
         files,

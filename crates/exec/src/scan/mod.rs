@@ -17,7 +17,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource};
-pub use listing::{batch, keep_files, list_files};
+pub use listing::{batch, keep_files, list_files, reads_only_files};
 pub use operator::ScanExec;
 pub use sample::Sample;
 use skep_core::Portion;

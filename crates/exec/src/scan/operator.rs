@@ -26,6 +26,8 @@ use super::test::Test;
 
 /// The least that is worth a task of its own.
 const SMALLEST_SHARE: u64 = 1 << 20;
+/// On a cluster.
+const MOST_TASKS: u64 = 10_000;
 const SMALL_STEP: u64 = 4 << 20;
 
 #[derive(Clone)]
@@ -42,7 +44,10 @@ pub struct ScanExec {
 /// Cuts the files into about `count` runs of equal size. One that cannot be split goes whole to the run it starts in.
 fn share_out(listing: &Listing, count: u64) -> Vec<Vec<Split>> {
     let total = listing.portion.bytes_of(listing.size());
-    let share = total.div_ceil(count).max(SMALLEST_SHARE);
+    let share = match listing.task_size {
+        Some(size) => size.max(total.div_ceil(MOST_TASKS)),
+        None => total.div_ceil(count).max(SMALLEST_SHARE),
+    };
     let (mut shares, mut passed) = (Vec::<Vec<Split>>::new(), 0);
     for (at, (file, folder)) in listing.files.iter().enumerate() {
         let (can_split, mut start) = (folder.format.can_split(file.location.name()), 0);

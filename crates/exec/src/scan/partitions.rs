@@ -6,16 +6,35 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, StringViewArray};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use skep_core::table::{Column, Table};
+use skep_core::table::{Column, Storage, Table};
 use skep_core::{Notices, Result, Type, partition};
 use skep_fs::Location;
 use skep_functions::{cast, from_engine};
 use skep_warehouse::Snapshot;
 
 use super::test::Test;
+use crate::Lister;
+
+/// How each partition that passes the `tests` is stored, and the values of its keys.
+pub fn wanted(
+    table: &Table,
+    filters: &[Expr],
+    tests: &[Test],
+    lister: Lister,
+) -> Result<Vec<(Storage, Vec<ScalarValue>)>> {
+    let (catalog, fixed) = (lister.catalog()?, fixed_values(table, filters));
+    let names = catalog.partition_names_from(&table.name, &name(table, &fixed))?;
+    let (passing, keys): (Vec<_>, Vec<_>) =
+        prune(table, &names, tests)?.into_iter().map(|(at, keys)| (names[at].clone(), keys)).unzip();
+    let (found, mut keys) = (catalog.partitions_named(&table.name, &passing)?, passing.iter().zip(keys));
+    if !lister.spread.is_some_and(|spread| spread.is_replayed) {
+        check_unregistered(table, &names, fixed, tests, lister.snapshot, lister.notices)?;
+    }
+    Ok(found.into_iter().filter_map(|it| Some((it.storage, keys.find(|(name, _)| **name == it.name)?.1))).collect())
+}
 
 /// What the filters ask the first keys to equal, as far as they are strings. Other values have several spellings.
-pub fn fixed_values(table: &Table, filters: &[Expr]) -> Vec<String> {
+fn fixed_values(table: &Table, filters: &[Expr]) -> Vec<String> {
     let value = |key: &Column, filter: &Expr| match filter {
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) if left.try_as_col()?.name == key.name => {
             right.as_literal()?.try_as_str()?.map(str::to_owned)
@@ -27,12 +46,12 @@ pub fn fixed_values(table: &Table, filters: &[Expr]) -> Vec<String> {
 }
 
 /// For the values of the first keys.
-pub fn name(table: &Table, values: &[String]) -> String {
+fn name(table: &Table, values: &[String]) -> String {
     partition::name(table.partition_keys.iter().map(|key| &key.name).zip(values))
 }
 
 /// The positions of the partitions that pass the tests, with the values of their keys.
-pub fn prune<'a>(
+fn prune<'a>(
     table: &Table,
     names: &[String],
     tests: impl IntoIterator<Item = &'a Test>,
@@ -62,7 +81,7 @@ pub fn prune<'a>(
 
 /// Warns of the folders with files that pass the tests and are no partition's. Only the folders that can pass are
 /// entered, so a query for one day does not pay for years.
-pub fn check_unregistered(
+fn check_unregistered(
     table: &Table,
     registered: &[String],
     fixed: Vec<String>,

@@ -85,7 +85,7 @@ impl Pieces {
         let Listing { table, files, notices, .. } = &*self.listing;
         split.reader.take_flaws().into_iter().try_for_each(|flaw| {
             // A table that is scanned twice is counted twice, so each scan has its own totals.
-            let kind = format!("{} {:?} {:p}", table.name, flaw.kind, self.listing);
+            let kind = format!("{} {:?} {}", table.name, flaw.kind, self.listing.name);
             let (count, table, file) = (flaw.count, table.name.clone(), files[split.file].0.location.to_string());
             let describe = Box::new(move |total| format!("{table}: {}", flaw.describe(total, &file)));
             notices.tally(kind, Tally { count, order: (split.file, split.start), describe })

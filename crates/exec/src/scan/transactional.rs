@@ -1,11 +1,13 @@
 //! The folders that Hive's transactional tables leave: a `base_N` with the rows as of a transaction, and a `delta_M_N`
 //! or a `delete_delta_M_N` with what later ones did. Compaction writes wider ones, and removes the others only later.
 //!
-//! Only the metastore knows which transactions were aborted, so all count as committed.
+//! Only a metastore knows which transactions are open or aborted. Without one, all count as committed.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use skep_catalog::Catalog;
+use skep_core::table::Table;
 use skep_core::{Error, IoContext, Result};
 use skep_formats::{Format, OrcTail, Revisions, RowId};
 use skep_fs::{Entry, Location};
@@ -66,6 +68,26 @@ fn current(mut spans: Vec<Span>) -> Vec<Span> {
 fn span_of(root: &Location, file: &Entry, is_transactional: bool) -> Option<Span> {
     let (folder, _) = file.location.below(root)?.trim_start_matches('/').split_once('/')?;
     Span::named(folder).filter(|_| is_transactional || (folder.contains("_0") && folder.len() >= "base_0000000".len()))
+}
+
+/// What `list` gives for the table's `roots`. Where Hive may be at work on them, that must be a moment at which it is not.
+pub fn listed(
+    table: &Table,
+    catalog: &dyn Catalog,
+    roots: &[Location],
+    list: impl FnOnce() -> Result<Vec<Vec<Entry>>>,
+) -> Result<Vec<Vec<Entry>>> {
+    let Some(metastore) = catalog.metastore().filter(|_| table.is_transactional()) else { return list() };
+    let (before, files) = (metastore.settled_transaction(), list()?);
+    let has_spans =
+        roots.iter().zip(&files).any(|(root, all)| all.iter().any(|file| span_of(root, file, true).is_some()));
+    match has_spans && (before.is_none() || before != metastore.settled_transaction()) {
+        true => Err(Error::not_implemented(format!(
+            "reading {} while Hive may have open or aborted transactions",
+            table.name
+        ))),
+        false => Ok(files),
+    }
 }
 
 /// Of the `files` below `root`, those that hold its rows, each with what has happened to them since.

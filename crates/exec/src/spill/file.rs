@@ -48,7 +48,8 @@ impl SpillFile {
             writer.write(&batch).and_then(|()| writer.finish())?;
             Ok::<_, arrow::error::ArrowError>(out.stream_position()?)
         };
-        let end = append(file.file(), compact(batch)?).map_err(|cause| self.failed(cause))?;
+        let end = append(file.file().ok_or_else(|| self.failed("it is not on the disk"))?, compact(batch)?)
+            .map_err(|cause| self.failed(cause))?;
         self.file = Some((file.clone(), end));
         Ok(Segment { file, range: start..end })
     }

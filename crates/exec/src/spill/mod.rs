@@ -47,10 +47,13 @@ fn available() -> usize {
     limits.fold(machine.totalram as usize * machine.mem_unit as usize, usize::min)
 }
 
+pub fn memory_limit(settings: &Settings) -> usize {
+    Some(settings.size(&MEMORY_LIMIT)).filter(|limit| *limit > 0).unwrap_or_else(|| available() / 3 * 2)
+}
+
 impl Budget {
     pub fn new(settings: &Settings, folder: PathBuf) -> Arc<Self> {
-        let limit =
-            Some(settings.size(&MEMORY_LIMIT)).filter(|limit| *limit > 0).unwrap_or_else(|| available() / 3 * 2);
+        let limit = memory_limit(settings);
         allocator::suit(limit);
         Arc::new(Self { limit, folder, held: AtomicUsize::new(0), holders: AtomicUsize::new(0) })
     }

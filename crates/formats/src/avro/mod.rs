@@ -6,13 +6,11 @@ mod read;
 mod schema;
 mod write;
 
-use std::fs;
-
 pub use read::{AvroReader, read_metadata};
 use schema::Schema;
 use skep_core::settings::{AVRO_CODEC, COMPRESS_OUTPUT};
 use skep_core::table::Column;
-use skep_core::{Error, IoContext, Result};
+use skep_core::{Error, Result};
 use skep_fs::{FileSystem, Location, Store};
 pub use write::AvroWriter;
 
@@ -61,11 +59,8 @@ impl Options {
         let schema = match (given("avro.schema.literal"), given("avro.schema.url")) {
             (None, Some(url)) => {
                 let location = Location::resolve(url, Store::Warehouse, properties.settings)?;
-                Some(
-                    fs::read_to_string(fs.on_disk(&location))
-                        .naming(url)
-                        .map_err(|it| it.within("`avro.schema.url`"))?,
-                )
+                let bytes = fs.read(&location).map_err(|it| it.within("`avro.schema.url`"))?;
+                Some(String::from_utf8_lossy(&bytes).into_owned())
             }
             (literal, _) => literal.map(str::to_owned),
         };

@@ -47,7 +47,7 @@ impl Embedded {
     pub(super) fn merge_files(&self, name: &Name, takes_all: bool) -> Result<bool> {
         let (location, fs) = (folder::location(name), self.warehouse.fs());
         admin::existing(self.warehouse.snapshot()?.catalog()?, name)?;
-        let lock = File::options().create(true).append(true).open(fs.on_disk(&location).join(MERGE_LOCK));
+        let lock = File::options().create(true).append(true).open(fs.on_disk(&location)?.join(MERGE_LOCK));
         let lock = lock.naming(&location)?;
         if takes_all {
             lock.lock().naming(&location)?;

@@ -74,7 +74,7 @@ pub fn refresh(open: &mut Vec<OpenFile>, fs: &FileSystem, folder: &Location) -> 
                 (file.input, file.content)
             }
             known => {
-                let input = Input::new(File::open(fs.on_disk(&entry.location)).naming(&entry.location)?, entry.size);
+                let input = Input::new(File::open(fs.on_disk(&entry.location)?).naming(&entry.location)?, entry.size);
                 let content = match entry.location.name().ends_with(LOG) {
                     true => known.map_or(Content::Log(Log::default()), |file| file.content),
                     false => Content::Run(Run::open(input.clone(), &entry.location)?.into()),

@@ -91,7 +91,7 @@ impl Loader {
     /// To a file that has no name, so that nothing waits for it to reach the disk.
     fn spill(&self, layers: &[Layer]) -> Result<Layer> {
         let place = self.transaction.scratch()?;
-        let path = self.warehouse().fs().on_disk(&place);
+        let path = self.warehouse().fs().on_disk(&place)?;
         let file =
             File::create_new(&path).and_then(|file| std::fs::remove_file(&path).map(|()| file)).naming(&place)?;
         let file = self.write(layers, file, &place.to_string())?;

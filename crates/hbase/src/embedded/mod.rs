@@ -47,7 +47,7 @@ type OpenFiles = Mutex<Vec<OpenFile>>;
 const MOST_OPEN_TABLES: usize = 32;
 
 fn lock_folder(fs: &FileSystem, folder: &Location, access: Access) -> Result<File> {
-    let file = File::open(fs.on_disk(folder)).naming(folder)?;
+    let file = File::open(fs.on_disk(folder)?).naming(folder)?;
     if access == Access::Shared { file.lock_shared() } else { file.lock() }.naming(folder).map(|()| file)
 }
 
@@ -73,7 +73,7 @@ impl<'s> Locked<'s> {
     fn start_log(&self) -> Result<(File, Location)> {
         let number = self.files.last().map_or(1, |last| last.number + 1);
         let location = folder::file_location(&folder::location(&self.view.name), number, folder::LOG);
-        let file = File::create_new(self.fs.on_disk(&location)).naming(&location)?;
+        let file = File::create_new(self.fs.on_disk(&location)?).naming(&location)?;
         self.folder.sync_all().naming(&location).map(|()| (file, location))
     }
 
@@ -84,7 +84,7 @@ impl<'s> Locked<'s> {
             let (file, location) = self.start_log()?;
             return log::Log::default().append(&file, rows).naming(location).map(|()| last.is_some());
         };
-        let file = File::options().write(true).open(self.fs.on_disk(location));
+        let file = File::options().write(true).open(self.fs.on_disk(location)?);
         file.and_then(|file| log.append(&file, rows)).naming(location).map(|()| false)
     }
 

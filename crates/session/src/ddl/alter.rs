@@ -190,8 +190,7 @@ impl Session {
                     .map_or(storage.location.clone(), |moved| moved.to_string());
             }
         }
-        commit.change(Change::DropTable(old.name));
-        commit.change(Change::PutTable(new.clone()));
+        commit.change(Change::MoveTable(old.name, new.clone()));
         partitions.into_iter().for_each(|partition| commit.change(Change::PutPartition(new.name.clone(), partition)));
         Ok(())
     }

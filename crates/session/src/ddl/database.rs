@@ -1,6 +1,6 @@
 //! `CREATE`, `ALTER` and `DROP DATABASE`.
 
-use skep_catalog::{Change, Record};
+use skep_catalog::{Catalog, Change, Function, Record};
 use skep_core::settings::WAREHOUSE_DIR;
 use skep_core::table::{DEFAULT_DATABASE, Database, TableName};
 use skep_core::{Error, Result, Role};
@@ -12,29 +12,36 @@ use super::check_name;
 use super::table::remove_files;
 use super::validate::folder_name;
 use crate::Session;
-use crate::functions::Permanent;
 
 impl Session {
-    fn warehouse_folder(&self) -> Result<Location> {
-        Location::resolve(self.settings.text(&WAREHOUSE_DIR), Store::Warehouse, &self.settings)
+    fn warehouse_folder(&self, catalog: &dyn Catalog) -> Result<Location> {
+        match catalog.metastore().is_some() && !self.settings.is_set(&WAREHOUSE_DIR) {
+            true => Location::stored(&catalog.existing_database(DEFAULT_DATABASE)?.location),
+            false => Location::resolve(self.settings.text(&WAREHOUSE_DIR), Store::Warehouse, &self.settings),
+        }
     }
 
     /// Where the database's tables go unless they say otherwise.
-    pub(crate) fn folder_of(&self, database: &Database) -> Result<Location> {
-        if database.name == DEFAULT_DATABASE { self.warehouse_folder() } else { Location::stored(&database.location) }
+    pub(crate) fn folder_of(&self, database: &Database, catalog: &dyn Catalog) -> Result<Location> {
+        if database.name == DEFAULT_DATABASE {
+            self.warehouse_folder(catalog)
+        } else {
+            Location::stored(&database.location)
+        }
     }
 
     pub(crate) fn create_database(&self, create: CreateDatabase) -> Result<()> {
         let CreateDatabase { name: Name { text: name, span }, if_not_exists, comment, location, properties } = create;
         check_name(&name, &self.settings).map_err(|error| error.at(span))?;
-        let folder = location.map_or_else(
-            || Ok(self.warehouse_folder()?.join(&format!("{}.db", folder_name(&name)))),
-            |path| self.locate(&path, false),
-        )?;
+        let given = location.map(|path| self.locate(&path, false)).transpose()?;
         self.warehouse.begin().commit(|commit| match commit.catalog().database(&name)? {
             Some(_) if if_not_exists => Ok(()),
             Some(_) => Err(Error::semantic(format!("the database `{name}` already exists")).at(span)),
             None => {
+                let usual = || {
+                    Ok::<_, Error>(self.warehouse_folder(commit.catalog())?.join(&format!("{}.db", folder_name(&name))))
+                };
+                let folder = given.map_or_else(usual, Ok)?;
                 commit.change(Change::PutDatabase(Database {
                     name,
                     comment,
@@ -74,7 +81,7 @@ impl Session {
                 return Ok(());
             }
             let (database, tables) = (catalog.existing_database(&name.text)?, catalog.table_names(&name.text)?);
-            let functions = Permanent::names_in(catalog, &name.text)?;
+            let functions = Function::names_in(catalog, &name.text)?;
             for (kind, first) in [("tables", tables.first()), ("functions", functions.first())] {
                 if let Some(first) = first.filter(|_| !cascade) {
                     let error =
@@ -84,7 +91,7 @@ impl Session {
             }
             for function in &functions {
                 self.settings.require(Role::Admin, "dropping a function")?;
-                commit.change(Permanent::remove(function));
+                commit.change(Function::remove(function));
             }
             commit.use_trash(format!("DROP DATABASE {}", name.text), &self.settings);
             for table in catalog.lasting().table_names(&name.text)? {
@@ -108,13 +115,19 @@ impl Session {
 /// another database or of another database's table.
 fn remove_folder(commit: &mut Commit, folder: &Location, dropped: &str) -> Result<()> {
     let catalog = commit.catalog().lasting();
+    // A metastore may have too many tables to look at.
+    if catalog.metastore().is_some() && commit.is_empty(folder)? {
+        return commit.remove(folder);
+    }
     let is_inside = |location: &str| Location::stored(location).is_ok_and(|location| location.below(folder).is_some());
     for database in catalog.database_names()?.into_iter().filter(|database| database != dropped) {
         if is_inside(&catalog.existing_database(&database)?.location) {
             return Ok(());
         }
         for table in catalog.table_names(&database)? {
-            if is_inside(&catalog.existing_table(&TableName { database: database.clone(), table })?.storage.location) {
+            // One that skep cannot read may be anywhere.
+            let table = catalog.table(&TableName { database: database.clone(), table });
+            if table.map_or(true, |table| table.is_some_and(|table| is_inside(&table.storage.location))) {
                 return Ok(());
             }
         }

@@ -16,7 +16,7 @@ pub use format::{apply_format, stored_as};
 pub use repair::unregistered;
 use skep_core::table::{Storage, Table, TableKind, TableName};
 pub use table::{already_exists, remove_files};
-pub use validate::{check_kind, check_name};
+pub use validate::{check_kind, check_name, folder_name};
 
 pub fn new_table(name: TableName, kind: TableKind, storage: Storage, owner: &str) -> Table {
     Table {

@@ -91,7 +91,7 @@ impl Session {
             Some(first) if names.is_empty() => {
                 Err(Error::semantic(format!("{} has no such partition", table.name)).at(first.key.span))
             }
-            _ => names.iter().filter_map(|name| catalog.partition(&table.name, name).transpose()).collect(),
+            _ => catalog.partitions_named(&table.name, &names),
         }
     }
 

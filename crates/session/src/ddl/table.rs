@@ -16,6 +16,7 @@ use super::columns::columns;
 use super::format::layout_properties;
 use super::validate::folder_name;
 use super::{apply_format, check_kind, check_name, new_table, stored_as};
+use crate::spread::{Part, Target};
 use crate::{Session, store};
 
 /// Removes a managed table's folder, those of its partitions that are elsewhere, and its table in HBase.
@@ -38,7 +39,7 @@ pub fn already_exists(table: &Table) -> Error {
 impl Session {
     /// Where a table is unless it says otherwise.
     pub(crate) fn usual_folder(&self, catalog: &dyn Catalog, name: &TableName) -> Result<Location> {
-        Ok(self.folder_of(&catalog.existing_database(&name.database)?)?.join(&folder_name(&name.table)))
+        Ok(self.folder_of(&catalog.existing_database(&name.database)?, catalog)?.join(&folder_name(&name.table)))
     }
 
     /// The table that the statement describes. With `AS SELECT`, the query gives the `selected` columns.
@@ -76,7 +77,14 @@ impl Session {
         }
         apply_format(&mut table.storage, &create.format, &self.settings)?;
         table.properties.extend(create.properties.clone());
-        self.default_to_transactional(&mut table);
+        match catalog.metastore().filter(|_| !create.temporary) {
+            None => self.default_to_transactional(&mut table),
+            // The metastore's other users may be older than the newer hash.
+            Some(_) if table.storage.buckets.is_some() => {
+                table.properties.entry("bucketing_version".to_owned()).or_insert("1".to_owned());
+            }
+            Some(_) => {}
+        }
         let usual = self.usual_folder(catalog, &table.name)?;
         let folder = match &create.location {
             Some(path) => self.locate(path, false)?,
@@ -144,10 +152,14 @@ impl Session {
             return Ok(None);
         }
         let (table, rows) = self.define_selected(create, query, catalog)?;
-        let listed = self.lister(&snapshot).list(rows.plan, Purpose::Store)?;
-        drop(snapshot);
         let destination = self.destination(&table.storage, &table.properties)?;
-        Ok(Some((table, engine.write(engine.prepare(listed, &self.settings)?, destination, transaction)?)))
+        let target = Target { storage: &table.storage, properties: &table.properties, transaction };
+        let prepared = match self.spread(Part::Selected(table.clone().into()), Some(target), &engine, &snapshot)? {
+            Some(job) => job,
+            None => engine.prepare(self.lister(&snapshot).list(rows.plan, Purpose::Store)?, &self.settings)?,
+        };
+        drop(snapshot);
+        Ok(Some((table, engine.write(prepared, destination, transaction)?)))
     }
 
     pub(crate) fn create_table(&mut self, create: &CreateTable) -> Result<()> {

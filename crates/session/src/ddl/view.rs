@@ -4,6 +4,7 @@ use skep_catalog::{Catalog, Change};
 use skep_core::table::{Definition, Storage, Table, TableKind};
 use skep_core::{Error, Result};
 use skep_syntax::ast::{CreateView, ExistingView};
+use skep_syntax::quote;
 
 use super::table::already_exists;
 use super::{check_name, new_table};
@@ -37,7 +38,7 @@ impl Session {
     }
 
     fn define_view(&self, create: CreateView, catalog: &dyn Catalog) -> Result<Table> {
-        let kind = TableKind::View(Definition { query: create.text, database: self.database.clone() });
+        let kind = TableKind::View(Definition { query: create.text.clone(), database: self.database.clone() });
         let mut view = Table {
             properties: create.properties,
             ..new_table(self.name(&create.name), kind, Storage::default(), &self.user)
@@ -46,6 +47,17 @@ impl Session {
         if ![0, columns.len()].contains(&create.columns.len()) {
             let (named, selected) = (create.columns.len(), columns.len());
             return Err(Error::semantic(format!("the view names {named} columns, and its query has {selected}")));
+        }
+        if let (Some(_), TableKind::View(Definition { query, .. })) = (catalog.metastore(), &mut view.kind) {
+            // Hive and Spark go by the text alone.
+            *query = self.binder(catalog).qualified_view(&view.name, &create.text, &self.database)?;
+            let named = columns
+                .iter()
+                .zip(&create.columns)
+                .map(|(old, (new, _))| format!("{} AS {}", quote::name(&old.name), quote::name(&new.text)));
+            if let Some(named) = named.reduce(|all, next| format!("{all}, {next}")) {
+                *query = format!("SELECT {named} FROM ({query}\n) {}", quote::name(&view.name.table));
+            }
         }
         for (column, (name, comment)) in columns.iter_mut().zip(create.columns) {
             (column.name, column.comment) = (name.text, comment);

@@ -7,9 +7,8 @@ use skep_core::{Error, Result, partition};
 
 pub const FILE: &str = "_metadata";
 const VERSION: &str = "0.2";
-/// They describe the table that was exported, and not the one that an import makes.
-const OUTDATED: [&str; 7] =
-    ["COLUMN_STATS_ACCURATE", "EXTERNAL", "numFiles", "numRows", "rawDataSize", "totalSize", "transient_lastDdlTime"];
+/// Like its statistics, they describe the table that was exported, and not the one that an import makes.
+const OUTDATED: [&str; 2] = ["EXTERNAL", "transient_lastDdlTime"];
 
 fn record<const N: usize>(fields: [(u8, Value); N]) -> Value {
     fields
@@ -179,7 +178,7 @@ pub fn read(bytes: &[u8]) -> Result<(Table, Vec<Partition>)> {
     let name = TableName { database: own.text(2)?, table: own.text(1)?.to_lowercase() };
     let mut table = crate::ddl::new_table(name, TableKind::Managed, own.storage(7)?, "");
     (table.partition_keys, table.properties) = (own.columns(8)?, own.map(9));
-    table.properties.retain(|name, _| !OUTDATED.contains(&name.as_str()));
+    table.properties.retain(|name, _| !OUTDATED.contains(&name.as_str()) && !skep_catalog::is_statistic(name));
     if table.storage.buckets.is_some() {
         // Hive 2 knows only the older hash.
         table.properties.entry("bucketing_version".to_owned()).or_insert("1".to_owned());

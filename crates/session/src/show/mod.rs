@@ -14,7 +14,6 @@ use skep_values::regex::Regex;
 use skep_warehouse::Snapshot;
 
 use crate::ddl::check_kind;
-use crate::functions::Permanent;
 use crate::{Console, Session};
 
 /// Hive's patterns: `*` or `%` is anything, `|` parts alternatives, and the rest is a regular expression.
@@ -116,7 +115,7 @@ impl Session {
             }
             Show::CreateDatabase(name) => {
                 let database = catalog.existing_database(&name.text).map_err(|error| error.at(name.span))?;
-                ("createdb_stmt", vec![create::database(&database, &self.folder_of(&database)?)])
+                ("createdb_stmt", vec![create::database(&database, &self.folder_of(&database, catalog)?)])
             }
             Show::Partitions(name, spec) => ("partition", self.partition_names(catalog, name, spec)?),
             Show::Columns { table: name, pattern } => {
@@ -146,7 +145,7 @@ impl Session {
                     .flat_map(|function| function.names.split(' '));
                 let temporary = self.resources.macros.keys().chain(self.resources.functions.keys()).cloned();
                 let sorted: std::collections::BTreeSet<_> =
-                    all.map(str::to_owned).chain(temporary).chain(Permanent::names(catalog)?).collect();
+                    all.map(str::to_owned).chain(temporary).chain(skep_catalog::Function::names(catalog)?).collect();
                 ("tab_name", matching(sorted.into_iter().collect(), pattern.as_ref())?)
             }
             Show::Function { name, extended } => ("tab_name", self.describe_function(catalog, &name.text, *extended)?),
@@ -156,7 +155,7 @@ impl Session {
                 let properties =
                     if *extended && !pairs.is_empty() { format!("{{{}}}", pairs.join(", ")) } else { String::new() };
                 let (folder, kind) =
-                    (self.folder_of(&database)?, if database.owner == "public" { "ROLE" } else { "USER" });
+                    (self.folder_of(&database, catalog)?, if database.owner == "public" { "ROLE" } else { "USER" });
                 let line = format!(
                     "{}\t{}\t{folder}\t{}\t{kind}\t{properties}",
                     database.name,

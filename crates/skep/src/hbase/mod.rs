@@ -62,6 +62,7 @@ pub fn run(args: &[String], console: &mut Console) -> Result<u8, Failure> {
         for (name, value) in pairs.iter().map(|pair| pair.split_once('=').unwrap_or((pair, "true"))) {
             settings.set(name, value)?;
         }
+        warehouse.configure(&settings);
         Ok((warehouse, settings))
     };
     let line = [&["hbase"], &words[..]].concat();

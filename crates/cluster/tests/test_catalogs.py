@@ -29,12 +29,14 @@ SUITE = [
     ("create view v (total) as with c as (select n from u) select sum(n) from c; select total from v", "3"),
     ("analyze table u partition (day, hour) compute statistics; truncate table u partition (day='b'); select * from v", "2"),
     (
-        "create external table e like u location '/{database}/e'; dfs -mkdir -p /{database}/e/day=1/hour=2; msck repair table e; show partitions e",
+        "create external table e like u location '/{database}/e'; dfs -mkdir -p /{database}/e/day=1/hour=2; "
+        "msck repair table e; show partitions e",
         "day=1/hour=2",
     ),
     ("drop table e; dfs -ls -C /{database}/e", "/{database}/e/day=1"),
     (
-        "create table b (n int) clustered by (n) sorted by (n desc) into 2 buckets; insert into b values (1), (2); select sum(n) from b",
+        "create table b (n int) clustered by (n) sorted by (n desc) into 2 buckets; insert into b values (1), "
+        "(2); select sum(n) from b",
         "3",
     ),
     ("create temporary table u (n int); select count(*) from u; drop table u; select count(*) from u", "0 2"),
@@ -66,12 +68,14 @@ def test_hive_and_spark_share_tables_with_skep(skep):
     columns, formats = "n int, s string, d decimal(4,1), t timestamp, a array<map<string,int>>", ["textfile", "orc", "parquet"]
     skep.hive(
         "".join(
-            f"create table our_{it} ({columns}) partitioned by (p int) stored as {it}; insert into our_{it} partition (p=2) select {row};"
+            f"create table our_{it} ({columns}) partitioned by (p int) stored as {it}; insert into our_{it} "
+            f"partition (p=2) select {row};"
             for it in formats
         )
     )
     skep.hive(
-        "create view our_view (m) as select n + 1 as next from our_orc; create table our_buckets (n int) clustered by (n) into 3 buckets;"
+        "create view our_view (m) as select n + 1 as next from our_orc; create table our_buckets (n int) "
+        "clustered by (n) into 3 buckets;"
         "insert into our_buckets values (1), (2), (3), (4), (5)"
     )
     ours, printed = "".join(f"select * from our_{it};" for it in formats), '1\tx\t1.5\t2024-03-05 01:02:03\t[{"k":2}]\t2\n' * 3

@@ -18,7 +18,8 @@ QUERIES = [
     "select a.n, count(b.n) from (select * from numbers where n < 3) a left join numbers b on b.n < a.n group by a.n",
     "select count(*) from numbers where n not in (select day from numbers)",
     "select count(*) from numbers where n > (select avg(n) from numbers where day < (select max(day) from numbers))",
-    "select * from (select n, rank() over (partition by day order by n desc) r, lag(n) over (order by n) from numbers) t where r < 3 order by n",
+    "select * from (select n, rank() over (partition by day order by n desc) r, lag(n) over (order by n) from "
+    "numbers) t where r < 3 order by n",
     "select day, count(*) from numbers group by day union all select n, n from numbers where n < 2 order by 1, 2",
     "select n from numbers order by name desc, n limit 5 offset 2",
     "select count(*), count(distinct r) from (select rand() r from numbers limit 3) a cross join numbers b",

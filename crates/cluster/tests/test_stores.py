@@ -56,7 +56,8 @@ def test_every_format_is_read_in_ranges(skep):
 def test_a_reader_keeps_its_rows_through_an_overwrite_and_a_drop(skep):
     total = skep.numbers(900_000)
     skep.hive(
-        "create table t (n bigint, name string) partitioned by (day int); insert into t partition (day) select n, name, day from numbers"
+        "create table t (n bigint, name string) partitioned by (day int); insert into t partition (day) "
+        "select n, name, day from numbers"
     )
     reader = skep.start(*skep.script("set skep.threads=1; select n, repeat(name, 5) from t"))
     first = reader.stdout.readline()

@@ -143,23 +143,26 @@ impl RecordWriter {
             None => self.block[start..start + 4].copy_from_slice(&(length as u32 - 8).to_be_bytes()),
         }
         self.rows += 1;
-        if self.block.len() >= PIECE / 2 { self.flush(out) } else { Ok(()) }
+        if self.block.len() >= PIECE / 2 { self.write_block(out) } else { Ok(()) }
     }
 
     pub fn flush(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        self.write_block(out).map(|()| self.block = Vec::new())
+    }
+
+    fn write_block(&mut self, out: &mut Vec<u8>) -> Result<()> {
         self.header.take().iter().for_each(|header| header.write(&self.marker, out));
         let rows = std::mem::take(&mut self.rows);
         if rows == 0 {
             return Ok(());
         }
         writable::write_marker(&self.marker, out);
-        let block = std::mem::take(&mut self.block);
         let Some(codec) = self.codec else {
-            out.extend_from_slice(&block);
+            out.append(&mut self.block);
             return Ok(());
         };
         write_long(rows as i64, out);
-        let keys = std::mem::take(&mut self.keys);
+        let (keys, block) = (std::mem::take(&mut self.keys), std::mem::take(&mut self.block));
         let parts = [vec![(keys.len() / rows) as u8; rows], keys, std::mem::take(&mut self.lengths), block];
         parts.iter().try_for_each(|part| codec.pack(part).map(|packed| write_text(&packed, out)))
     }

@@ -1,10 +1,13 @@
 //! How many rows an operator gives. Users never run `ANALYZE`, so this goes by the sizes of files and a sample of each.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::common::JoinType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::filter::FilterExec;
@@ -12,6 +15,7 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+use skep_functions::java;
 
 use crate::hbase::HBaseScanExec;
 use crate::scan::{Sample, ScanExec};
@@ -107,6 +111,16 @@ pub fn sample(plan: &Plan, exprs: Vec<Expr>, is_filtered: bool) -> Option<Sample
     let (scan, exprs) = over_scan(plan, exprs)?;
     let columns = exprs.iter().map(|expr| expr.downcast_ref().map(Column::index));
     Some(scan.sample_of(&columns.collect::<Option<Vec<_>>>()?, is_filtered))
+}
+
+/// Gives nothing unless `exprs` may be computed once more: none is volatile or calls a user's function.
+pub fn used_columns(exprs: &[Expr]) -> Option<Vec<usize>> {
+    let has_effect = |expr: &Expr| {
+        Ok(expr.is_volatile_node()
+            || expr.downcast_ref::<ScalarFunctionExpr>().is_some_and(|it| java::is_users(it.fun())))
+    };
+    let columns = BTreeSet::from_iter(exprs.iter().flat_map(collect_columns).map(|column| column.index()));
+    exprs.iter().all(|expr| expr.exists(has_effect).is_ok_and(|has| !has)).then(|| Vec::from_iter(columns))
 }
 
 /// Has idle threads take the samples that the joins will ask for, starting from the last.

@@ -2,14 +2,12 @@
 //! partitions are large. To read the table twice, once to group it and once to join the groups back, is far less work than to
 //! hold and sort its rows.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{JoinType, NullEquality, Result};
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::Column;
-use datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns};
+use datafusion::physical_expr::utils::reassign_expr_columns;
 use datafusion::physical_expr::window::PlainAggregateWindowExpr;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExecBuilder};
@@ -17,7 +15,7 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlan, WindowExpr, replace_children_if_necessary};
 
-use super::guess::{Expr, Plan, over_scan, sample};
+use super::guess::{Expr, Plan, over_scan, sample, used_columns};
 use crate::operators::is_plain_total;
 
 /// A window under another is left alone, since that one sorts the rows anyway.
@@ -47,14 +45,10 @@ fn as_join(window: &WindowAggExec) -> Result<Option<Plan>> {
     let used = keys.iter().cloned().chain(totals.iter().flat_map(|total| total.expressions()));
     let Some((scan, used)) = over_scan(input, used.collect()) else { return Ok(None) };
     let is_float = |key: &Expr| key.data_type(&input.schema()).is_ok_and(|ty| ty.is_floating());
-    if keys.iter().any(is_float)
-        || used.iter().any(|expr| expr.exists(|expr| Ok(expr.is_volatile_node())).unwrap_or(true))
-        || !sample(input, keys.to_vec(), true).is_some_and(|sample| sample.has_large_groups(keys.len()))
-    {
-        return Ok(None);
-    }
-    let columns = BTreeSet::from_iter(used.iter().flat_map(collect_columns).map(|column| column.index()));
-    let scan = Arc::new(scan.again(&Vec::from_iter(columns))?);
+    let has_floats = keys.iter().any(is_float);
+    let are_large = || sample(input, keys.to_vec(), true).is_some_and(|sample| sample.has_large_groups(keys.len()));
+    let Some(columns) = used_columns(&used).filter(|_| !has_floats && are_large()) else { return Ok(None) };
+    let scan = Arc::new(scan.again(&columns)?);
     let mut used = used.into_iter().map(|expr| reassign_expr_columns(expr, &scan.schema()));
     let by = (0..keys.len()).zip(&mut used).map(|(at, key)| Ok((key?, format!("key{at}")))).collect::<Result<_>>()?;
     let call = |total: &&AggregateFunctionExpr| {

@@ -75,6 +75,11 @@ pub fn turn(expr: &Expr) -> Option<u64> {
     visited.ok().and(last)
 }
 
+/// Whether `function` runs a user's code.
+pub fn is_users(function: &datafusion_expr::ScalarUDF) -> bool {
+    function.inner().downcast_ref::<Kernel>().is_some_and(|kernel| kernel.memory != Memory::None)
+}
+
 /// Whether `expr` calls a function that says that it is stateful.
 pub fn is_stateful(expr: &Expr) -> bool {
     Kernel::of(expr).is_some_and(|(kernel, _)| kernel.memory == Memory::Certain)

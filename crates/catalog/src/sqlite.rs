@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior};
@@ -64,7 +64,7 @@ impl SqliteCatalog {
     }
 
     fn with<T>(&self, action: impl FnOnce(&mut Connection) -> Outcome<T>) -> Result<T> {
-        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connection = skep_core::lock(&self.connection);
         action(&mut connection).map_err(|cause| failed(&self.path, cause))
     }
 

@@ -1,7 +1,7 @@
 //! One session's temporary tables. Each hides the lasting table of its name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use skep_core::Result;
 use skep_core::table::{Database, Partition, Table, TableName};
@@ -46,7 +46,7 @@ impl WithTemporary {
     }
 
     fn tables(&self) -> MutexGuard<'_, Tables> {
-        self.tables.lock().unwrap_or_else(PoisonError::into_inner)
+        skep_core::lock(&self.tables)
     }
 
     pub fn is_temporary(&self, name: &TableName) -> bool {

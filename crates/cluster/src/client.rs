@@ -5,8 +5,6 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use ballista_core::client::BallistaClient;
-use ballista_core::extension::BallistaConfigGrpcEndpoint;
 use ballista_core::serde::protobuf::job_status::Status;
 use ballista_core::serde::protobuf::operator_metric::Metric;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
@@ -23,8 +21,8 @@ use skep_warehouse::Pin;
 use tokio::sync::mpsc::{Sender, channel};
 use tonic::transport::Channel;
 
-use crate::LARGEST_MESSAGE;
 use crate::link::{Link, cause, with_port};
+use crate::pool::Pool;
 use crate::stage::{self, Codec, Order, StageExec};
 use crate::task::{START_AGAIN, unpack};
 
@@ -44,7 +42,7 @@ pub struct Job {
 struct Client {
     scheduler: SchedulerGrpcClient<Channel>,
     address: String,
-    link: Link,
+    workers: Pool,
     /// The job that the workers may be running, or have rows of.
     open_job: Option<String>,
 }
@@ -82,7 +80,8 @@ impl Job {
     }
 
     async fn run(&self, address: String, link: Link, rows: &Sender<Result<Option<RecordBatch>>>) -> Result<()> {
-        let mut client = Client { scheduler: link.scheduler(&address).await?, address, link, open_job: None };
+        let mut client =
+            Client { scheduler: link.scheduler(&address).await?, address, workers: Pool::new(&link), open_job: None };
         let outcome = tokio::select! {
             outcome = self.run_with(&mut client, rows) => outcome,
             () = rows.closed() => Ok(()),
@@ -163,14 +162,7 @@ impl Client {
 
     /// Gives where the rows are, in their order.
     async fn execute(&mut self, plan: Vec<u8>) -> Result<Vec<PartitionLocation>, Failure> {
-        let (largest, is_secure) = (LARGEST_MESSAGE.to_string(), self.link.is_secure().to_string());
-        let settings = [
-            ("planner.adaptive.enabled", "false"),
-            ("scheduler.max_partitions_per_task", "1"),
-            ("client.io_retry_wait_time_ms", "200"),
-            ("client.grpc_max_message_size", &largest),
-            ("client.use_tls", &is_secure),
-        ];
+        let settings = [("planner.adaptive.enabled", "false"), ("scheduler.max_partitions_per_task", "1")];
         let settings =
             settings.map(|(key, value)| KeyValuePair { key: format!("ballista.{key}"), value: Some(value.to_owned()) });
         let (query, session_id) = (Some(execute_query_params::Query::PhysicalPlan(plan)), "skep".to_owned());
@@ -222,21 +214,9 @@ impl Client {
     ) -> Result<datafusion::execution::SendableRecordBatchStream, Failure> {
         let (worker, partition) =
             (place.executor_meta.clone().unwrap_or_default(), place.partition_id.clone().unwrap_or_default());
-        let (dialer, is_secure) =
-            (Some(Arc::new(BallistaConfigGrpcEndpoint::new(self.link.dialer()))), self.link.is_secure());
         let fetch = async {
-            let client = BallistaClient::try_new(
-                &worker.host,
-                worker.port as u16,
-                LARGEST_MESSAGE,
-                is_secure,
-                dialer,
-                1,
-                200,
-                0,
-                0,
-            );
-            client.await?.fetch_partition(&worker.id, &partition.into(), place.file_id, place.layout(), false).await
+            let mut client = self.workers.take(&worker.host, worker.port as u16).await?;
+            client.fetch_partition(&worker.id, &partition.into(), place.file_id, place.layout(), false).await
         };
         fetch.await.map_err(|error| lost(place, &error))
     }

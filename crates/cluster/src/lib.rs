@@ -7,6 +7,7 @@
 
 mod client;
 mod link;
+mod pool;
 mod scheduler;
 mod stage;
 mod task;

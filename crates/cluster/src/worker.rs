@@ -6,15 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow_flight::flight_service_server::FlightServiceServer;
-use ballista_core::extension::SessionConfigExt;
 use ballista_core::serde::protobuf::{ExecutorRegistration, ExecutorStoppedParams};
 use ballista_core::serde::scheduler::{ExecutorOperatingSystemSpecification, ExecutorSpecification};
 use ballista_core::serde::{BallistaCodec, BallistaLogicalExtensionCodec};
 use ballista_core::utils::default_config_producer;
+use ballista_executor::execution_engine::DefaultExecutionEngine;
 use ballista_executor::execution_loop::poll_loop;
 use ballista_executor::executor::Executor;
 use ballista_executor::flight_service::BallistaFlightService;
 use ballista_executor::health::ExecutorHealth;
+use ballista_executor::metrics::LoggingMetricsCollector;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use skep_core::{Error, IoContext, Result, Settings};
@@ -23,6 +24,7 @@ use tokio::sync::Notify;
 
 use crate::LARGEST_MESSAGE;
 use crate::link::{Link, cause, with_port};
+use crate::pool::Pool;
 use crate::stage::Codec;
 use crate::task::Planner;
 
@@ -76,9 +78,10 @@ pub fn work(worker: Worker, settings: &Settings, ready: impl FnOnce(SocketAddr))
             ballista_protocol_version: ballista_core::BALLISTA_PROTOCOL_VERSION,
         };
         let environment = RuntimeEnvBuilder::new().with_temp_file_path(&folder).build_arc().map_err(Error::execution)?;
-        let config = default_config_producer().with_ballista_override_create_grpc_client_endpoint(link.dialer());
-        let (environment, config) = (Arc::new(move |_: &_| Ok(Arc::clone(&environment))), Arc::new(move || config.clone()));
-        let executor = Arc::new(Executor::new_basic(registration, &folder, environment, config, worker.cores));
+        let (environment, config) = (Arc::new(move |_: &_| Ok(Arc::clone(&environment))), Arc::new(default_config_producer));
+        let (engine, metrics) = (DefaultExecutionEngine::with_client_pool(Arc::new(Pool::new(&link))), LoggingMetricsCollector::default());
+        let (engine, metrics) = (Arc::new(engine), Arc::new(metrics));
+        let executor = Arc::new(Executor::new(registration, &folder, environment, config, Arc::default(), metrics, worker.cores, engine));
         let codec: BallistaCodec =
             BallistaCodec::new(Arc::new(BallistaLogicalExtensionCodec::default()), Arc::new(Codec::for_worker(Arc::clone(&worker.planner))));
         let rows = FlightServiceServer::new(BallistaFlightService::new(folder)).max_encoding_message_size(LARGEST_MESSAGE);

@@ -141,6 +141,8 @@ def test_an_import_goes_on_where_it_stopped(skep, data, tmp_path):
     here.run(*command, name, status=1)
     assert [line.split("\t")[1] for line in here.out.splitlines()] == ["imported", "imported", "left out", "imported"]
     assert here.run(*command, f"{name}.plain") == f"{name}.plain\tpresent\ttable\n"
+    if not data:
+        assert "still the metastore's" in here.hive("insert into plain values (1)", status=1, **{"skep.remote": "true"})
     # A copy needs no cluster. Without one, the files are not this home's to remove.
     assert here.hive("select * from total; select * from plain; drop table days", **{"skep.remote": str(not data)}) == "7\n5\n"
     assert skep.hive("select * from total") == "7\n"

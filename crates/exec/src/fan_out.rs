@@ -2,7 +2,7 @@
 //! inserts must run at the same time.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
@@ -104,7 +104,7 @@ impl PartitionStream for Outlet {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let mut batches = self.1.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let mut batches = skep_core::lock(&self.1).take();
         let stream = futures::stream::poll_fn(move |waker| match &mut batches {
             Some(batches) => batches.poll_recv(waker).map(|batch| batch.map(Ok)),
             None => Some(datafusion::common::internal_err!("a shared source is read twice")).into(),

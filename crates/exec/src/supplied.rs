@@ -1,7 +1,7 @@
 //! Rows that come from outside the engine, such as a database's or an agent's.
 
 use std::fmt::{self, Debug};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
@@ -39,7 +39,7 @@ impl PartitionStream for Supplied {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (schema, batches) = (Arc::clone(&self.0), self.1.lock().unwrap_or_else(PoisonError::into_inner).take());
+        let (schema, batches) = (Arc::clone(&self.0), skep_core::lock(&self.1).take());
         let batches = (batches.into_iter().flatten())
             .map(move |columns| Ok(RecordBatch::try_new(Arc::clone(&schema), columns.map_err(engine_error)?)?));
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.0), futures::stream::iter(batches)))

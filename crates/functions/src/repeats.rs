@@ -1,9 +1,9 @@
 //! Dates, hosts and categories repeat from row to row. A function that is slow runs once for each distinct value, for as
 //! long as that saves time.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
@@ -58,7 +58,7 @@ impl Repeats {
         if nanos <= cost {
             return run(operands, rows);
         }
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || skep_core::lock(&self.idle);
         let mut memo = idle().pop().unwrap_or_else(|| Memo { values: Keys::distinct(), results: None, rows: 0 });
         let (known, mut numbers) = (memo.values.len(), Vec::with_capacity(rows));
         memo.values.add(&varying, rows, &mut numbers)?;

@@ -16,6 +16,14 @@ const ORIGIN: &str = "skep.imported.from";
 /// Without their files, so many partitions make one commit.
 const BATCH: usize = 1000;
 
+/// Refuses to write to the folder of a table that a metastore describes too, and would go on describing as it was.
+pub(crate) fn check_own_files(table: &Table) -> Result<()> {
+    let refusal =
+        || Error::semantic(format!("{} was imported without its files, which are still the metastore's", table.name));
+    let hint = format!("write to it through the metastore, or take it over with UNSET TBLPROPERTIES ('{ORIGIN}')");
+    if table.properties.get(ORIGIN) == Some(&table.storage.location) { Err(refusal().with_hint(hint)) } else { Ok(()) }
+}
+
 pub struct Import<'a> {
     /// Globs such as `sales` or `sales.order*`. None means everything.
     pub wanted: &'a [String],

@@ -12,7 +12,7 @@ use skep_syntax::ast::{Insert, Inserts, Kind, TableRef, Target};
 use skep_warehouse::{Access, Snapshot, Transaction};
 
 use crate::Session;
-use crate::ddl::{apply_format, check_kind, stored_as};
+use crate::ddl::{apply_format, check_kind};
 use crate::spread::{self, Part};
 use crate::store::{Output, partition_name};
 
@@ -139,7 +139,7 @@ impl Session {
             Target::Table { name, partition, if_not_exists, columns } => (name, partition, *if_not_exists, columns),
             Target::Directory { path, local, format } => {
                 let (rows, location) = (binder.stored(&insert.query)?, self.locate(path, *local)?.to_string());
-                let mut storage = Storage { location, columns: rows.columns.clone(), ..stored_as(&table::TEXTFILE) };
+                let mut storage = Storage { location, columns: rows.columns.clone(), ..table::TEXTFILE.storage() };
                 apply_format(&mut storage, format, &self.settings)?;
                 return Ok(Some((rows, Output { storage, table: None, overwrite: true })));
             }

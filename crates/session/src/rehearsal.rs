@@ -9,7 +9,6 @@ use skep_fs::{Location, Store};
 use skep_syntax::ast::{CreateTable, FileFormat, Statement};
 use skep_syntax::script;
 
-use crate::ddl::stored_as;
 use crate::script::caught;
 use crate::{Console, Session};
 
@@ -99,7 +98,7 @@ impl Session {
                     None => self.define(create, None, catalog)?,
                 };
                 let Storage { columns, location, .. } = table.storage;
-                let storage = Storage { columns, location, ..stored_as(&TEXTFILE) };
+                let storage = Storage { columns, location, ..TEXTFILE.storage() };
                 commit.change(Change::PutTable(Table { storage, properties: Default::default(), ..table }));
             }
             Ok(())

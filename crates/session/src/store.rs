@@ -49,6 +49,7 @@ impl Output {
 /// The statement was planned for `table`. Only `DROP DATABASE` and `ANALYZE` can have changed that, as they take no
 /// table's lock.
 pub(crate) fn check_unchanged(commit: &Commit, table: &Table) -> Result<()> {
+    crate::import::check_own_files(table)?;
     let mut now = commit.catalog().table(&table.name)?;
     now.iter_mut().for_each(|now| now.storage.counted = table.storage.counted);
     match now.as_ref() == Some(table) {

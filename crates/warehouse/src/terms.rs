@@ -1,6 +1,6 @@
 //! What a server imposes on one client's view of the home.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use skep_core::{Notices, Result, Role};
 use skep_fs::{Location, Store};
@@ -18,11 +18,11 @@ pub struct Terms {
 
 impl Warehouse {
     pub fn impose(&self, terms: Terms) {
-        *self.0.terms.lock().unwrap_or_else(PoisonError::into_inner) = Some(terms);
+        *skep_core::lock(&self.0.terms) = Some(terms);
     }
 
     pub(crate) fn terms(&self) -> Option<Terms> {
-        self.0.terms.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        skep_core::lock(&self.0.terms).clone()
     }
 
     /// A client cannot name a place outside the warehouse, but an admin's table may lead there. Temporary tables do too.

@@ -5,7 +5,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 use skep_catalog::{Catalog, Change};
@@ -54,7 +53,7 @@ pub struct Trashed {
 }
 
 fn now() -> u64 {
-    UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+    skep_core::now() as u64
 }
 
 fn size_of_tree(path: &Path) -> u64 {

@@ -4,7 +4,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
@@ -86,7 +86,7 @@ impl Task for Collect {
     }
 
     fn finish(self: Box<Self>) -> Result<Batches> {
-        let (running, all) = &mut *self.0.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let (running, all) = &mut *skep_core::lock(&self.0.found);
         (*running, *all) = (*running - 1, all.take().zip(self.1).map(|(others, own)| [others, own].concat()));
         if let Some((all, filter)) = all
             .take_if(|_| *running == 0)

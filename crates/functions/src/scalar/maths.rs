@@ -1,7 +1,7 @@
 //! Mathematical functions. Outside its domain, a root, a logarithm or an inverse is NULL. Java takes its cube
 //! root and its inverses from fdlibm, as `libm` does, and they differ from the C library's in the last digit.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use arrow::datatypes::Float64Type;
 use skep_formats::scalar::collect;
@@ -75,7 +75,7 @@ fn rand(args: Vec<Typed>) -> Result<Typed> {
     // Each batch takes the next stretch of the sequence.
     let random = Mutex::new(Random::new(seed));
     let run = move |_: &[Operand], rows: usize| {
-        let mut random = random.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut random = skep_core::lock(&random);
         Ok(collect::<Float64Type>(&Type::Double, (0..rows).map(|_| Some(random.double()))))
     };
     Ok(Kernel::new(format!("rand[{seed}]"), Type::Double, run).volatile().on([]))

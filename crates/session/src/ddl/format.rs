@@ -12,17 +12,11 @@ use skep_syntax::ast::{FileFormat, Format};
 
 use crate::Session;
 
-pub fn stored_as(format: &StoredAs) -> Storage {
-    let [input_format, output_format, serde] =
-        [format.input_format, format.output_format, format.serde].map(str::to_owned);
-    Storage { input_format, output_format, serde, ..Storage::default() }
-}
-
 /// The classes for `STORED AS name`.
 fn named_format(name: &str, settings: &Settings) -> Result<Storage> {
     let unknown =
         || Error::semantic(format!("no file format `{name}`")).suggest(name, StoredAs::ALL.map(|it| it.names[0]));
-    let mut storage = stored_as(StoredAs::named(name).ok_or_else(unknown)?);
+    let mut storage = StoredAs::named(name).ok_or_else(unknown)?.storage();
     if let Some(setting) = [DEFAULT_SERDE, RCFILE_SERDE].iter().find(|setting| setting.default == storage.serde) {
         storage.serde = settings.text(setting).to_owned();
     }
@@ -44,7 +38,7 @@ pub fn apply_format(storage: &mut Storage, format: &Format, settings: &Settings)
             (storage.input_format, storage.output_format) = (input.value.clone(), output.value.clone())
         }
         Some(FileFormat::Handler(class)) if class.value == HBASE_HANDLER => {
-            let Storage { input_format, output_format, serde, .. } = stored_as(&HBASE);
+            let Storage { input_format, output_format, serde, .. } = HBASE.storage();
             (storage.input_format, storage.output_format, storage.serde) = (input_format, output_format, serde);
         }
         Some(FileFormat::Handler(class)) => {

@@ -12,7 +12,7 @@ mod validate;
 mod view;
 
 pub use columns::column_position;
-pub use format::{apply_format, stored_as};
+pub use format::apply_format;
 pub use repair::unregistered;
 use skep_core::table::{Storage, Table, TableKind, TableName};
 pub use table::{already_exists, remove_files};

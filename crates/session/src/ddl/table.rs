@@ -15,7 +15,7 @@ use skep_warehouse::{Access, Commit, Transaction};
 use super::columns::columns;
 use super::format::layout_properties;
 use super::validate::folder_name;
-use super::{apply_format, check_kind, check_name, new_table, stored_as};
+use super::{apply_format, check_kind, check_name, new_table};
 use crate::spread::{Part, Target};
 use crate::{Session, store};
 
@@ -56,7 +56,7 @@ impl Session {
         };
         let storage =
             match create.materializes.is_some() && create.format.file.is_none() && create.format.serde.is_none() {
-                true => stored_as(&ORC),
+                true => ORC.storage(),
                 false => self.default_storage(&create.format, create.external)?,
             };
         let mut table =

@@ -4,6 +4,7 @@ use skep_core::Type;
 use skep_core::constraint::{Constraint, Rule};
 use skep_core::table::{Column, Database, Properties, Skew, Table, TableKind};
 use skep_fs::Location;
+use skep_syntax::quote::name as quoted;
 
 /// As the inside of a string literal.
 pub fn escaped(text: &str) -> String {
@@ -15,10 +16,6 @@ pub fn escaped(text: &str) -> String {
         _ => c.to_string(),
     };
     text.chars().map(escape).collect()
-}
-
-fn quoted(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
 }
 
 /// Like the type's own text, with quotes round the names of fields that need them.

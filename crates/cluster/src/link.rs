@@ -43,6 +43,23 @@ pub fn with_port(address: &str) -> String {
     if has_port { address.to_owned() } else { format!("{address}:{USUAL_PORT}") }
 }
 
+/// Without a secret, another user's scheduler could run programs here, or would be sent a session's keys.
+async fn check_own(address: &str) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    if tokio::net::lookup_host(address).await?.any(|place| !place.ip().is_loopback()) {
+        return Err("it is not on loopback".into());
+    }
+    let socket = TcpStream::connect(address).await?;
+    // A socket has no user until it has been accepted.
+    let deadline = std::time::Instant::now() + CONNECT_TIME;
+    while std::time::Instant::now() < deadline {
+        if skep_thrift::owner::is_own_user(socket.local_addr()?, socket.peer_addr()?) {
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    Err("it is another user's".into())
+}
+
 impl Link {
     pub fn new(settings: &Settings) -> Result<Self> {
         let secret = settings.text(&CLUSTER_SECRET);
@@ -80,6 +97,9 @@ impl Link {
     pub async fn scheduler(&self, address: &str) -> Result<SchedulerGrpcClient<Channel>> {
         let (address, scheme) = (with_port(address), if self.is_secure() { "https" } else { "http" });
         let connect = async {
+            if !self.is_secure() {
+                check_own(&address).await?;
+            }
             let endpoint = self.dialer()(Endpoint::from_shared(format!("{scheme}://{address}"))?.tcp_nodelay(true))?;
             let mut scheduler = SchedulerGrpcClient::new(endpoint.connect().await?);
             // A server that turns us away does so only now.

@@ -1,4 +1,4 @@
-//! `skep cluster scheduler`. It keeps nothing on the disk, and opens no connection: workers ask it for tasks.
+//! `skep cluster scheduler`. It keeps nothing on the disk, and workers ask it for tasks.
 
 use std::net::SocketAddr;
 use std::sync::Arc;

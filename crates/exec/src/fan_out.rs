@@ -62,6 +62,17 @@ fn replace_branches(
     Ok(replaced.map_err(from_engine)?.data)
 }
 
+/// Whether each copy of `source` would give the same rows.
+pub fn is_repeatable(source: &LogicalPlan) -> bool {
+    let mut is_same = true;
+    let _ = source.apply_with_subqueries(|node| {
+        is_same &= !matches!(node, LogicalPlan::Limit(_) | LogicalPlan::Window(_) | LogicalPlan::Extension(_));
+        is_same &= !node.expressions().iter().any(Expr::is_volatile);
+        Ok(TreeNodeRecursion::Continue)
+    });
+    is_same
+}
+
 /// The plan of one insert, with a copy of the common `source` in place of each [`branch`].
 pub fn with_own_source(insert: LogicalPlan, source: &LogicalPlan) -> Result<LogicalPlan> {
     replace_branches(insert, |scan| LogicalPlanBuilder::new(source.clone()).alias(scan.table_name)?.build())

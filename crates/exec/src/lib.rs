@@ -36,7 +36,7 @@ use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
-pub use fan_out::{FanOut, branch, with_own_source};
+pub use fan_out::{FanOut, branch, is_repeatable, with_own_source};
 use futures::{FutureExt, StreamExt};
 pub use lister::{Files, Lister, Spread};
 pub use scan::source;

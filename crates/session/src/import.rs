@@ -5,7 +5,7 @@ use skep_catalog::{Catalog, Change, Function, Metastore, Record};
 use skep_core::settings::{METASTORE_URIS, WAREHOUSE_DIR};
 use skep_core::table::{DEFAULT_DATABASE, Database, Partition, Storage, Table, TableKind, TableName};
 use skep_core::{Error, ErrorKind, Result};
-use skep_fs::{Location, Store, matcher};
+use skep_fs::{Location, matcher};
 use skep_warehouse::{Access, Commit};
 
 use crate::ddl::folder_name;
@@ -197,7 +197,7 @@ impl Run<'_, '_> {
         let (warehouse, mut copies) = (&self.session.warehouse, Vec::new());
         let (transaction, fs) = (warehouse.begin(), warehouse.fs());
         let folder = (self.with_data && !to.location.is_empty()).then(|| Location::stored(&to.location)).transpose()?;
-        if let Some((from, folder)) = from.zip(folder.as_ref().filter(|folder| folder.store == Store::Warehouse)) {
+        if let Some((from, folder)) = from.zip(folder.as_ref()) {
             let root = Location::stored(&from.location)?;
             let quiet = table.is_transactional().then(|| self.source.settled_transaction());
             copies = skep_fs::in_parallel(&fs.data_files(&root)?, |file| {

@@ -56,6 +56,10 @@ impl Session {
         let (catalog, mut bound, none) = (snapshot.catalog()?, Vec::new(), Properties::new());
         let mut binder = self.binder(catalog);
         let source = inserts.shared.as_ref().map(|(with, from)| binder.share(with, from)).transpose()?;
+        if inserts.each.len() > 1 && !source.iter().all(skep_exec::is_repeatable) {
+            self.notices.mention("the inserts run on this machine, so that all see the same rows of their source");
+            return Ok(None);
+        }
         for (at, insert) in inserts.each.iter().enumerate() {
             let Some((rows, output)) = self.bind_insert(insert, &mut binder, catalog)? else { continue };
             let table = output.table.as_ref().map(|(table, _)| table);

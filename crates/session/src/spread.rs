@@ -116,8 +116,13 @@ impl Session {
                 .transpose()
         };
         let target = target.map(lend).transpose()?.flatten();
-        let stages =
-            engine.stages(&listed, &self.settings, target.as_ref().is_some_and(|it| it.0.buckets.is_some()))?;
+        let stages = engine
+            .stages(&listed, &self.settings, target.as_ref().is_some_and(|it| it.0.buckets.is_some()))
+            .inspect_err(|error| {
+                let cause = error.message().lines().next().unwrap_or_default();
+                self.notices.mention(format!("the statement runs on this machine, as it cannot be divided: {cause}"));
+            });
+        let Ok(stages) = stages else { return Ok(None) };
         let mut settings = self.settings.clone();
         settings.reset(Some(CLUSTER_SECRET.name), &Settings::default());
         if settings.text(&TIME_ZONE).eq_ignore_ascii_case(TIME_ZONE.default) {

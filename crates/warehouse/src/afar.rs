@@ -4,19 +4,23 @@
 //! notes each wave before it starts. That matters in a bucket, where a move is a copy and then a deletion: if both files
 //! are there, only the note tells a half-made move from one that has not begun.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use skep_core::{Error, IoContext, Result};
-use skep_fs::{FileSystem, Location, Remote, in_parallel};
+use skep_fs::{Entry, FileSystem, Location, Remote, in_parallel};
 
+use crate::journal::PENDING;
 use crate::{Warehouse, disk};
 
 /// Has the id of the pending commit, and how many of its waves may have started.
-const STARTED: &str = "log/waves";
+pub const STARTED: &str = "log/waves";
 /// In place of that number, once the metastore may have been changed.
 pub const PAST_WAVES: usize = usize::MAX;
+/// For so long after a step, no other program is taken to have redone the work. It also allows for clocks that differ.
+pub const FRESH: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -166,18 +170,52 @@ impl Warehouse {
         self.settle_folders(afar, true)
     }
 
+    /// Those in which another program has replaced the pending commit's files since, as when Hive has run the job again.
+    fn rewritten_folders(&self, afar: &Afar) -> Result<HashSet<Location>> {
+        let (age, mut rewritten) = (self.age(PENDING)?, HashSet::new());
+        let since = skep_core::now() - age.saturating_sub(FRESH).as_millis() as i64;
+        let (mut emptied, mut filled, mut own) = (HashSet::new(), HashSet::new(), HashSet::new());
+        for step in afar.waves.iter().flatten().filter(|_| age > FRESH) {
+            let FarStep::Move { from, to, is_removal, .. } = step else { continue };
+            if *is_removal {
+                emptied.extend(from.parent())
+            } else {
+                filled.extend(to.parent())
+            }
+            own.insert(if *is_removal { from } else { to });
+        }
+        for folder in emptied.union(&filled) {
+            // A rename keeps a file's time. A copy in a bucket does not.
+            let is_others = |file: &Entry| match own.contains(&file.location) {
+                true => !folder.store.is_bucket(),
+                false => emptied.contains(folder) && !file.location.is_hidden(),
+            };
+            if self.fs().list(folder)?.iter().any(|file| !file.is_folder && file.modified > since && is_others(file)) {
+                rewritten.insert(folder.clone());
+            }
+        }
+        Ok(rewritten)
+    }
+
+    /// How long ago a file of the home was written.
+    pub(crate) fn age(&self, file: &str) -> Result<Duration> {
+        Ok(self.path(file).metadata().and_then(|it| it.modified()).naming(file)?.elapsed().unwrap_or_default())
+    }
+
     /// Safe to repeat, and to interrupt.
     pub(crate) fn undo_afar(&self, id: u64, afar: &Afar) -> Result<()> {
         let started = self.started(id)?;
         if started == PAST_WAVES {
             self.note_started(id, afar.waves.len())?;
         }
+        let rewritten = self.rewritten_folders(afar)?;
+        let is_rewritten = |file: &Location| file.parent().is_some_and(|folder| rewritten.contains(&folder));
         for (earlier, wave) in afar.waves.iter().enumerate().take(started).rev() {
             in_parallel(wave, |step| match step {
                 FarStep::MakeFolder(folder) => self.act(folder, |store| store.keep_if_empty(folder, false)),
-                FarStep::Move { from, to, size, is_removal } => {
-                    self.act(to, |store| move_back(store, from, to, *size, is_removal.then_some(id)))
-                }
+                FarStep::Move { to, is_removal: false, .. } if is_rewritten(to) => Ok(()),
+                FarStep::Move { from, to, size, is_removal } => self
+                    .act(to, |store| move_back(store, (from, to), *size, is_removal.then_some(id), is_rewritten(from))),
             })?;
             self.note_started(id, earlier)?;
         }
@@ -188,29 +226,29 @@ impl Warehouse {
 /// `removal` is the commit, if the move was one.
 fn move_back(
     store: &dyn Remote,
-    from: &Location,
-    to: &Location,
+    (from, to): (&Location, &Location),
     size: u64,
     removal: Option<u64>,
+    is_rewritten: bool,
 ) -> std::io::Result<()> {
-    let is_whole = |entry: &skep_fs::Entry| to.store.is_bucket() && !entry.is_folder && entry.size == size;
+    let is_whole = |entry: &Entry| to.store.is_bucket() && !entry.is_folder && entry.size == size;
     let Some(moved) = store.entry(to)?.filter(|moved| !to.store.is_bucket() || is_whole(moved)) else { return Ok(()) };
     // Our own copy back is newer too, but has the same bytes and so the same tag.
-    let is_newer = |other: &skep_fs::Entry| other.modified > moved.modified && other.id.inode != moved.id.inode;
+    let is_newer = |other: &Entry| other.modified > moved.modified && other.id.inode != moved.id.inode;
     match (store.entry(from)?, from.parent().zip(removal)) {
-        (None, _) => {
+        (None, _) if !is_rewritten || removal.is_none() => {
             from.parent().filter(|_| !from.store.is_bucket()).map_or(Ok(()), |parent| store.make_folder(&parent))?;
             store.rename(to, from, size)
         }
         (Some(original), _) if is_whole(&original) && (removal.is_none() || !is_newer(&original)) => store.remove(to),
-        // Another program has since taken the name. Its file stays, and ours must not be swept.
-        (Some(_), Some((parent, id))) => {
+        // Another program has since taken the name or the folder. Its files stay, and ours must not be swept.
+        (_, Some((parent, id))) => {
             let refuge = parent.join(&format!("_recovered-{id:016x}-{}", from.name()));
             let _ =
-                writeln!(std::io::stderr(), "Notice: `{from}' has been made anew; what it was before is in `{refuge}'");
+                writeln!(std::io::stderr(), "Notice: `{parent}' has been written since; its old file is `{refuge}'");
             store.rename(to, &refuge, size)
         }
-        (Some(_), None) => Ok(()),
+        (_, None) => Ok(()),
     }
 }
 

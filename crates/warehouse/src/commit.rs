@@ -323,7 +323,8 @@ impl<'t> Commit<'t> {
             _ => folder.join(&format!("{stem}_copy_{copy}{extension}")),
         };
         // A bucket would let two machines both add a `000000_0`, and keep only the later one.
-        let is_numbered = stem.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') && stem.ends_with("_0");
+        let is_numbered = stem.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_') && stem.ends_with("_0")
+            || stem.starts_with("part-");
         if folder.store.is_bucket() && is_numbered && !self.cleared.contains(folder) {
             let mut numbers = ((1 << 30) + self.transaction.id % (1 << 29)..).map(candidate);
             return numbers.find(|name| !self.added.contains_key(name)).ok_or_else(|| refusal(folder, "File exists"));

@@ -17,7 +17,7 @@ use skep_core::settings::{METASTORE_URIS, REMOTE};
 use skep_core::{Error, IoContext, Result, strings};
 use skep_fs::Location;
 
-use crate::afar::{Afar, PAST_WAVES};
+use crate::afar::{Afar, FRESH, PAST_WAVES, STARTED};
 use crate::staged::Spot;
 use crate::{Warehouse, disk};
 
@@ -214,11 +214,12 @@ impl Warehouse {
     }
 
     /// For one whose process has died. A server may still be at work on its last request. A metastore can be slow at that, so
-    /// once it has been asked for anything, the commit is finished if it can be.
+    /// if it has just been asked for anything, the commit is finished if it can be.
     pub(crate) fn settle_abandoned(&self) -> Result<()> {
         let journal = self.read_journal(&self.path(PENDING))?;
         if let Some(Reversal { uris, .. }) = &journal.metastore
             && self.started(journal.id)? == PAST_WAVES
+            && self.age(STARTED)? < FRESH
             && self.catalog()?.last_commit()? != journal.id
         {
             let (shared, own): (Vec<_>, Vec<_>) = journal.changes.iter().cloned().partition(Metastore::keeps);

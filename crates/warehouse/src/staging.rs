@@ -181,7 +181,11 @@ impl Transaction {
         for parent in has_trash.then_some(trash).into_iter().chain(beside).chain([existing]) {
             let foreign = parent.join(&format!("{FOREIGN}{:016x}{name}", self.id));
             self.register(&strings::to_bytes(&foreign.to_string()))?;
-            outcome = store.make_folder(&foreign).naming(&parent).map(|()| foreign);
+            // It has left the folder that may have kept others out.
+            let close = |()| {
+                if purpose == Use::Removal { store.set(&foreign, skep_fs::Attribute::Mode(0o700)) } else { Ok(()) }
+            };
+            outcome = store.make_folder(&foreign).and_then(close).naming(&parent).map(|()| foreign);
             if outcome.is_ok() {
                 break;
             }

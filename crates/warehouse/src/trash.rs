@@ -100,6 +100,14 @@ impl Removal {
                 "its definitions were in {own}, which the settings do not choose now"
             )));
         }
+        // A metastore removes the statistics only of what has been looked up.
+        let overwritten = self.cause.rsplit_once("OVERWRITE ").or(self.cause.rsplit_once("TRUNCATE "));
+        if let Some((database, table)) =
+            overwritten.filter(|_| catalog.metastore().is_some()).and_then(|(_, it)| it.split_once('.'))
+        {
+            let name = skep_core::table::TableName { database: database.to_owned(), table: table.to_owned() };
+            catalog.table(&name)?.map(|_| catalog.partitions(&name)).transpose()?;
+        }
         let has_database = self.dropped.iter().any(|change| matches!(change, Change::PutDatabase(_)));
         let has_tables = self.dropped.iter().any(|change| matches!(change, Change::PutTable(_)));
         for change in self.dropped {

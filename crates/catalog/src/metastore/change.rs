@@ -148,7 +148,14 @@ impl Metastore {
     /// Safe to repeat, and to interrupt.
     pub fn take_back(&self, reversal: &Reversal, commit: u64) -> Result<()> {
         let mark = format!("{commit:016x}");
-        reversal.changes.chunk_by(same_table).try_for_each(|alike| self.change(alike, Scope::Marked(&mark)))
+        reversal.changes.chunk_by(same_table).try_for_each(|alike| match self.change(alike, Scope::Marked(&mark)) {
+            // It would refuse for ever, and no statement of the home could run.
+            Err(error) if error.message().starts_with(super::connection::REFUSAL) => {
+                eprintln!("Notice: part of an interrupted commit stays as it is, because {error}");
+                Ok(())
+            }
+            outcome => outcome,
+        })
     }
 
     fn change(&self, alike: &[Change], scope: Scope) -> Result<()> {

@@ -8,6 +8,8 @@ use skep_thrift::{Address, Client, Method, Protocol, Transport};
 
 use super::wire::{Faults, SetUser};
 
+/// Starts an error that the metastore itself gave.
+pub const REFUSAL: &str = "the metastore says";
 const USUAL_PORT: u16 = 9083;
 /// The settings that ask for what skep cannot do.
 const REFUSED: [(&str, &str); 2] =
@@ -89,5 +91,11 @@ impl Connection {
 }
 
 fn refusal(cause: &str) -> Error {
-    Error::execution(format!("the metastore says: {}", cause.lines().next().unwrap_or_default().trim()))
+    // Hive 3 hides its insert-only tables from older clients.
+    let kind = if cause.contains("capabilit") {
+        skep_core::ErrorKind::NotImplemented
+    } else {
+        skep_core::ErrorKind::Execution
+    };
+    Error::new(kind, format!("{REFUSAL}: {}", cause.lines().next().unwrap_or_default().trim()))
 }

@@ -133,7 +133,8 @@ pub fn set_database(own: &mut wire::Database, database: &Database) -> Result<()>
 fn foreign_format(own: &wire::Table) -> Option<String> {
     let parameter = |name| own.parameters.get(name).map(|value| value.to_lowercase());
     let is_as_described = |format: &String| {
-        let is_listed = own.partition_keys.is_empty() || parameter("spark.sql.partitionProvider").is_some();
+        let is_listed =
+            own.partition_keys.is_empty() || parameter("spark.sql.partitionProvider").is_some_and(|it| it == "catalog");
         let serde = own.storage.serde.class.as_deref().unwrap_or_default().to_lowercase();
         format == "hive" || (["orc", "parquet"].contains(&&**format) && serde.contains(format) && is_listed)
     };

@@ -99,6 +99,7 @@ impl Stages {
             plan.children().into_iter().for_each(|child| add(child, hasher));
         }
         let mut hasher = DefaultHasher::new();
+        env!("CARGO_PKG_VERSION").hash(&mut hasher);
         self.all.iter().for_each(|stage| add(&stage.plan, &mut hasher));
         hasher.finish()
     }

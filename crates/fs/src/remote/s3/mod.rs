@@ -160,7 +160,12 @@ impl Remote for Bucket {
         let (has_marker, has_others) = self.glance(folder)?;
         let needs_marker = exists && !has_others && folder.parent().is_some();
         // Some servers have real folders, which outlive their files and show no marker.
-        if needs_marker == has_marker && (exists || has_others) { Ok(()) } else { self.mark(folder, needs_marker) }
+        if needs_marker == has_marker && (exists || has_others) {
+            Ok(())
+        } else {
+            self.mark(folder, needs_marker)
+                .or_else(|error| if needs_marker == has_marker { Ok(()) } else { Err(error) })
+        }
     }
 }
 

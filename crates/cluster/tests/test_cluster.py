@@ -62,6 +62,15 @@ def test_workers_write_and_the_client_commits(skep):
 
 
 @on("cluster")
+def test_inserts_that_share_a_random_source_see_the_same_rows(skep):
+    total = skep.numbers(30_000)
+    halves = "insert into a select n where r < 0.5 insert into b select n where r >= 0.5"
+    script = f"create table a (n bigint); create table b like a; from (select n, rand() r from numbers) s {halves}"
+    skep.hive(script, **MANY_TASKS)
+    assert skep.hive("select sum(n) from (select n from a union all select n from b) t") == f"{total}\n"
+
+
+@on("cluster")
 def test_the_flaws_that_workers_find_make_one_notice(skep):
     (skep.folder / "bad.txt").write_text("1\nx\n" * 20)
     skep.hive("create table t (n int); load data local inpath 'bad.txt' into table t")

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -111,6 +112,23 @@ def test_a_kill_at_any_request_leaves_all_or_nothing(skep, statement):
             assert victim.returncode == -9
         assert (now, requests > 2) == (STATEMENTS[statement], True)
         assert ".skep" not in skep.hive(f"create table last as select 1; dfs -ls -R /{skep.database}")
+
+
+@on("hadoop")
+def test_a_late_rollback_leaves_what_another_machine_has_written(skep, tmp_path):
+    victims, name_node = [], skep.settings["fs.defaultFS"].removeprefix("hdfs://")
+    skep.hive(f"create external table t (n int) location '/{skep.database}'; insert into t values (1)")
+    (tmp_path / "other").mkdir()
+    other = Skep(tmp_path / "other", skep.settings)
+    with relay(name_node, lambda data: not (b"rename2" in data and victims and victims.pop()())) as relayed:
+        skep.hive(f"create external table same (n int) location 'hdfs://{relayed}/{skep.database}'")
+        victim = skep.start(*skep.script("!sleep 1; insert overwrite table same values (2)"))
+        victims.extend([lambda: victim.kill() or True, lambda: False])
+        assert victim.wait() == -9
+        os.utime(skep.home / "log/pending", (time.time() - 60,) * 2)
+        other.run("hive", "-e", f"insert overwrite table {skep.database}.t values (3)")
+        assert skep.hive("select * from t") == "3\n"
+        assert "_recovered" in skep.err and skep.dfs("-cat", f"/{skep.database}/_recovered*") == "1\n"
 
 
 @on("bucket")

@@ -1,12 +1,13 @@
 """The servers of an estate, each on loopback with its files in a folder, and the settings that lead skep there.
 
-As a command, it runs another with those settings: servers.py hadoop|bucket|cluster [NAME=VALUE...] -- COMMAND...
+As a command, it runs another with those settings: servers.py hadoop|bucket|cluster|tls_cluster [NAME=VALUE...] -- COMMAND...
 The variables SKEP, REFERENCE and WEED name the programs.
 """
 
 import json
 import os
 import re
+import secrets
 import socket
 import subprocess
 import sys
@@ -110,12 +111,20 @@ def node(folder, role, *options):
 
 
 @contextmanager
-def cluster(folder):
+def cluster(folder, *options):
     """A scheduler and two workers of one core, which get even the smallest statement."""
-    with node(folder, "scheduler") as scheduler, ExitStack() as workers:
+    with node(folder, "scheduler", *options) as scheduler, ExitStack() as workers:
         for _ in range(2):
-            workers.enter_context(node(folder, "worker", "--scheduler", scheduler.address, "--cores", "1"))
+            workers.enter_context(node(folder, "worker", "--scheduler", scheduler.address, "--cores", "1", *options))
         yield {"skep.cluster": scheduler.address, "skep.cluster.least.input": "0"}
+
+
+@contextmanager
+def tls_cluster(folder):
+    """The same with a secret, as a cluster of several machines has."""
+    name, secret = "skep.cluster.secret", secrets.token_hex(32)
+    with cluster(folder, "--hiveconf", f"{name}={secret}") as settings:
+        yield settings | {name: secret}
 
 
 if __name__ == "__main__":

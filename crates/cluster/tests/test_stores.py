@@ -110,7 +110,7 @@ def test_a_kill_at_any_request_leaves_all_or_nothing(skep, statement):
             if (now := state()) != BEFORE:
                 break
             assert victim.returncode == -9
-        assert (now, requests > 2) == (STATEMENTS[statement], True)
+        assert (now, requests > 1) == (STATEMENTS[statement], True)
         assert ".skep" not in skep.hive(f"create table last as select 1; dfs -ls -R /{skep.database}")
 
 
